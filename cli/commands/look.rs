@@ -1,0 +1,70 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::{FINDING_COLUMNS, Report, Subject, seconds};
+use crate::calls::Context;
+use crate::error::{Error, Result};
+use crate::hash::Hash;
+use crate::id::Id;
+use crate::media::still;
+use crate::review::{self, look};
+use crate::workspace::Finding;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    subject: Subject,
+    /// Set this slot's takes side by side
+    #[arg(long)]
+    slot: Option<Id>,
+    /// Show the one frame at this time
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    at: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Looked {
+    /// The PNG.
+    path: PathBuf,
+    source: PathBuf,
+    width: u32,
+    height: u32,
+    findings: Vec<Finding>,
+}
+
+impl Arguments {
+    pub fn run(self, context: &Context) -> Result<Report> {
+        let subject = self.subject.open(context)?;
+        let project = subject.as_ref().ok();
+        let source = match (&subject, &self.slot) {
+            (Ok(project), None) => review::latest_cut(project)?,
+            (Ok(project), Some(slot)) if self.at.is_some() => {
+                project.dir.join(&project.manifest()?.take(&project.id, slot, None)?.path)
+            }
+            (Ok(project), Some(_)) => project.dir.join("assets"),
+            (Err(file), None) => file.clone(),
+            (Err(_), Some(_)) => {
+                return Err(Error::input("usage", "--slot needs a project, not a file").hint("ralphy look P --slot S"));
+            }
+        };
+        let (picture, findings) = match (project.zip(self.slot.as_ref()), self.at) {
+            (Some((project, slot)), None) => look::takes(project, slot)?,
+            (_, Some(at_s)) => (look::moment(&source, at_s)?, Vec::new()),
+            (None, None) => look::file(&source, project)?,
+        };
+        let parts = [self.slot.map(|slot| format!("-{slot}")), self.at.map(|at_s| format!("-{at_s}s"))];
+        let name = parts.into_iter().flatten().collect::<String>();
+        let path = match project {
+            Some(project) => project.render_path(&format!("look{name}.png")),
+            None => context.workspace.look_path(&format!(
+                "{}{name}.png",
+                crate::plan::file_slot(&source.to_string_lossy(), &Hash::of(&source.to_string_lossy()))
+            )),
+        };
+        context.workspace.replace_view(&path, &still::png(&picture)?)?;
+        Ok(Report::new(&Looked { path, source, width: picture.width(), height: picture.height(), findings })?
+            .table("findings", FINDING_COLUMNS))
+    }
+}

@@ -1,0 +1,73 @@
+use clap::Subcommand;
+use serde_json::{Value, json};
+
+use super::{ProjectArg, Report};
+use crate::calls::Context;
+use crate::error::{Error, Result};
+use crate::id::Id;
+use crate::plan::Plan;
+use crate::scenario::{Scenario, field};
+use crate::textfile;
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Print the scenario, or one field of it
+    #[command(after_help = "Example: ralphy scenario show cafe --field scene-01")]
+    Show {
+        #[command(flatten)]
+        project: ProjectArg,
+        /// A path such as scene-01.image.prompt
+        #[arg(long)]
+        field: Option<String>,
+    },
+    /// Change one field, keeping the earlier version; null removes it
+    #[command(after_help = "Example: ralphy scenario set cafe scene-01.vo_text 'Out of the oven at five.'")]
+    Set {
+        /// The project, a path such as music.gain_db, and JSON or plain text
+        #[arg(value_names = ["P", "FIELD", "VALUE"], num_args = 2..=3, required = true, allow_negative_numbers = true)]
+        words: Vec<String>,
+        /// The same as P
+        #[arg(long, value_name = "P")]
+        project: Option<Id>,
+    },
+    /// Check the scenario and its files, and run its gate
+    #[command(after_help = "Example: ralphy scenario check cafe")]
+    Check(ProjectArg),
+}
+
+impl Verb {
+    pub fn run(self, context: &Context) -> Result<Report> {
+        match self {
+            Self::Show { project, field: path } => {
+                let mut scenario: Value = textfile::read_json(&project.open(context)?.scenario_path())?;
+                match path {
+                    Some(path) => Report::new(&json!({ "field": path, "value": field::locate(&mut scenario, &path)? })),
+                    None => Report::new(&scenario),
+                }
+            }
+            Self::Set { words, project } => {
+                let (id, path, value) = match (project, &words[..]) {
+                    (Some(id), [path, value]) => (id, path, value),
+                    (None, [id, path, value]) => {
+                        (id.parse().map_err(|why: String| Error::input("usage", why))?, path, value)
+                    }
+                    _ => {
+                        return Err(Error::input("usage", "give a project, a field and a value")
+                            .hint("ralphy scenario set --help"));
+                    }
+                };
+                let project = context.workspace.project(&id)?;
+                let (mut was, mut now) = Default::default();
+                let kept = project.revise_scenario(|scenario| {
+                    was = field::locate(&mut scenario.clone(), path)?.take();
+                    now = field::set_typed(scenario, path, value, |changed| {
+                        Plan::new(Scenario::parse(&format!("{changed:#}"))?).map(drop)
+                    })?;
+                    Ok(())
+                })?;
+                Report::new(&json!({ "project": id, "field": path, "value": now, "was": was, "earlier_version": kept }))
+            }
+            Self::Check(project) => super::project::score(context, &project.open(context)?),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Turns a timeline into a verified file, redrawing only what the cache lacks. Never calls a model.
+
+mod feeds;
+mod master;
+mod mix;
+mod painter;
+pub mod pixels;
+mod record;
+mod resample;
+mod segment;
+mod sources;
+mod sprites;
+mod timings;
+mod transition;
+mod video;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
+use std::path::Path;
+
+pub use record::{CutRecord, SceneRecord};
+use segment::Segment;
+use serde::Serialize;
+use sources::Sources;
+pub use sprites::extent;
+pub use timings::timings;
+
+use crate::error::{Error, Result};
+use crate::hash::Hash;
+use crate::media::encode::{self, Encoding, Quality};
+use crate::media::probe::Probe;
+use crate::media::sound::RATE;
+use crate::media::still::{self, Still};
+use crate::media::{delivery, ffmpeg};
+use crate::parallel;
+use crate::plan::{Content, Timeline};
+use crate::progress::Progress;
+use crate::workspace::{Cache, Project, Scratch, disk};
+
+/// With the IPTC's term for it, which tools that look for such marks know.
+const GENERATED_MARK: &str = "Contains AI-generated material (digitalSourceType: compositeWithTrainedAlgorithmicMedia)";
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Work {
+    pub scenes_rendered: usize,
+    pub scenes_reused: usize,
+    pub frames_rendered: i64,
+}
+
+pub struct Render<'a> {
+    project: &'a Project,
+    timeline: &'a Timeline,
+    progress: &'a Progress,
+    scratch: Scratch,
+    cache: Cache,
+    sources: Sources,
+    encoding: Encoding,
+    /// This build and this ffmpeg.
+    tools: Hash,
+}
+
+impl<'a> Render<'a> {
+    pub fn new(
+        project: &'a Project,
+        timeline: &'a Timeline,
+        quality: Quality,
+        hardware: bool,
+        progress: &'a Progress,
+    ) -> Result<Self> {
+        ffmpeg::require()?;
+        let (scratch, canvas) = (project.workspace.scratch()?, timeline.canvas);
+        let books = project.books()?;
+        let mut files = HashMap::new();
+        for (hash, (slot, take)) in &timeline.takes {
+            let path = scratch.path(format!("take-{hash}"));
+            books.pin(slot, take.take, &path)?;
+            files.insert(hash.clone(), path);
+        }
+        drop(books);
+        let encoding = match hardware {
+            true => Encoding::hardware(canvas.width, canvas.height, canvas.fps, quality, &scratch.path("trial"))?,
+            false => Encoding::software(canvas.width, canvas.height, canvas.fps, quality),
+        };
+        let tools =
+            Hash::of(&(env!("CARGO_PKG_VERSION"), Hash::of_installed(&std::env::current_exe()?)?, ffmpeg::identity()?));
+        Ok(Self {
+            project,
+            timeline,
+            progress,
+            scratch,
+            cache: project.workspace.cache(),
+            sources: Sources::new(files),
+            encoding,
+            tools,
+        })
+    }
+
+    fn key(&self, kind: &str, content: &impl Serialize) -> Hash {
+        Hash::of(&(kind, &self.tools, content))
+    }
+
+    /// Adds what a segment takes from the machine: the fonts of its text and drawings.
+    fn segment_key(&self, segment: &Segment, drawings: &BTreeMap<&Hash, Option<Hash>>) -> Result<Hash> {
+        let mut fonts: Vec<Hash> =
+            segment.assets().filter_map(|asset| drawings.get(&asset.hash).cloned().flatten()).collect();
+        for layer in &segment.layers {
+            if let Content::Text(lettering) = &layer.content {
+                fonts.push(
+                    self.sources
+                        .fonts
+                        .fingerprint(&lettering.text.text, &lettering.text.typeface)
+                        .map_err(|error| error.at(&layer.place))?,
+                );
+            }
+        }
+        Ok(self.key("segment", &(segment, fonts, &self.encoding)))
+    }
+
+    /// A take that was changed on disk would otherwise be cached under its old hash.
+    fn verify_takes<'h>(&self, wanted: impl IntoIterator<Item = &'h Hash>) -> Result<()> {
+        let fonts =
+            self.timeline.takes.iter().filter(|(_, (_, take))| take.media.kind() == crate::scenario::Kind::Font);
+        let mut wanted: HashSet<&Hash> = wanted.into_iter().collect();
+        wanted.extend(fonts.map(|(hash, _)| hash));
+        wanted.into_iter().try_for_each(|hash| {
+            let (slot, take) = &self.timeline.takes[hash];
+            self.project.verify_pinned(slot, take, self.sources.path(hash)?)
+        })
+    }
+
+    /// Writes frames `range` of the timeline to `target`, unless that already is this very cut.
+    pub fn cut(&self, range: Range<i64>, target: &Path, cache_limit: u64) -> Result<Work> {
+        let timeline = self.timeline;
+        let drawings = timeline.takes.iter().filter(|(_, (_, take))| take.media.format == "svg");
+        let drawings = drawings
+            .map(|(hash, _)| Ok((hash, Still::open_svg(self.sources.path(hash)?)?.outlines())))
+            .collect::<Result<_>>()?;
+        let segments = segment::split(timeline, range.clone());
+        let keys = segments.iter().map(|segment| self.segment_key(segment, &drawings)).collect::<Result<Vec<_>>>()?;
+        let [first, last] = [range.start, range.end].map(|frame| frame as u64 * u64::from(RATE / timeline.canvas.fps));
+        let sound_key = self.key("sound", &(&timeline.cues, first, last));
+        let mark = timeline.holds_generated_material().then_some(GENERATED_MARK);
+        let record = CutRecord::new(self.key("cut", &(&keys, &sound_key, mark)), timeline, &range);
+        if self.project.cut_record::<CutRecord>(target).is_some_and(|known| known.key == record.key) {
+            return Ok(self.work(&range, &[]));
+        }
+
+        let mut seen = HashSet::new();
+        let lacking: Vec<_> = segments
+            .iter()
+            .zip(&keys)
+            .filter(|(_, key)| seen.insert(*key) && !self.cache.fetch(key, &self.scratch))
+            .collect();
+        self.verify_takes(lacking.iter().flat_map(|(segment, _)| segment.assets()).map(|asset| &asset.hash))?;
+        let (sound, video) = parallel::both(
+            || self.cache.fetch_or(&sound_key, &self.scratch, |out| self.sound(first..last, out)),
+            || video::encode(self, &lacking),
+        );
+        let (sound, (list, made)) = (video.and(sound)?, (self.scratch.path("list"), self.scratch.path("cut.mp4")));
+        let lengths = keys.iter().zip(&segments).map(|(key, segment)| (key.as_str(), segment.frames() as u64));
+        disk::fill(&list, encode::join_list(lengths, timeline.canvas.fps))?;
+        encode::join(&list, &sound, mark, &made)?;
+        let faults = delivery::format_faults(&made, &Probe::of(&made)?, Some(record.expected()))?;
+        Error::any(faults.into_iter().map(|fault| {
+            Error::gate("off_spec", format!("the cut is off spec: {}", fault.message)).hint("ralphy doctor")
+        }))?;
+        self.project.publish_cut(&made, target, &record)?;
+        self.cache.trim(cache_limit)?;
+        Ok(self.work(&range, &lacking))
+    }
+
+    fn sound(&self, samples: Range<u64>, out: &Path) -> Result<()> {
+        self.verify_takes(self.timeline.cues.iter().map(|cue| &cue.asset.hash))?;
+        let mixed = self.scratch.path("mix");
+        let lufs = mix::mix(self, &self.timeline.cues, &samples, &mixed)?;
+        master::encode(&mix::Pcm::open(&mixed)?, lufs, out)
+    }
+
+    fn work(&self, range: &Range<i64>, drawn: &[(&Segment, &Hash)]) -> Work {
+        let shots = self.timeline.shots.iter().filter(|shot| range.contains(&shot.start));
+        let touches = |segment: &Segment, shot: &crate::plan::Shot| {
+            segment.at.start < shot.start + shot.frames && segment.at.end > shot.start
+        };
+        let (rendered, reused): (Vec<_>, Vec<_>) =
+            shots.partition(|shot| drawn.iter().any(|(segment, _)| touches(segment, shot)));
+        Work {
+            scenes_rendered: rendered.len(),
+            scenes_reused: reused.len(),
+            frames_rendered: drawn.iter().map(|(segment, _)| segment.frames()).sum(),
+        }
+    }
+
+    /// Writes one frame to `target` as a PNG.
+    pub fn frame(&self, index: i64, target: &Path) -> Result<()> {
+        let (segment, made) = (Segment::of(self.timeline, index..index + 1), self.scratch.path("frame.png"));
+        self.verify_takes(segment.assets().map(|asset| &asset.hash))?;
+        painter::Painter::new(&self.sources, &self.timeline.canvas)
+            .paint(&segment, |frame| disk::fill(&made, still::png(&frame.to_picture()?)?))?;
+        self.project.workspace.publish(&made, target)
+    }
+}

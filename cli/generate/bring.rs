@@ -1,0 +1,95 @@
+//! Takes that cost nothing: the user's own files, and takes that were bought for another slot.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::start::open;
+use super::work::{Work, take_file};
+use super::{Outcome, finish};
+use crate::calls::{Context, Patience};
+use crate::error::{Error, Result};
+use crate::hash::Hash;
+use crate::id::Id;
+use crate::media::inspect;
+use crate::money::Usd;
+use crate::scenario::Kind;
+use crate::workspace::{Event, Gate, Job, Origin, Project, Row, Take, Verdict, disk};
+
+pub struct Brought<'a> {
+    pub file: &'a Path,
+    /// What the logs call it. Never a path outside the project, which would mean nothing elsewhere.
+    pub name: &'a str,
+    pub kind: Option<Kind>,
+    pub origin: Origin,
+    pub note: Option<String>,
+}
+
+/// Copies a file in as a new take. It need only be usable: a flat colour or a silent clip may be wanted.
+pub fn bring(context: &Context, project: &Project, slot: &Id, brought: Brought) -> Result<Outcome> {
+    let Brought { file, name, kind, origin, note } = brought;
+    // Judged where it is, so that a bad or huge file is refused before anything is copied.
+    let before = fs_err::metadata(file)?;
+    let info = inspect(file, kind).map_err(|error| error.at(name))?.info;
+    let job = Job::create(&project.books()?, slot, None)?;
+    let job = open(job, |job| {
+        let copy = job.file(&take_file());
+        disk::copy(file, &copy).and_then(|()| disk::sync(&copy))?;
+        let after = fs_err::metadata(file)?;
+        if (before.len(), before.modified()?) != (after.len(), after.modified()?) {
+            return Err(Error::input("file_changed", format!("{name} changed while it was read"))
+                .hint("wait until it is saved, and run the command again"));
+        }
+        let hash = Hash::of_file(&copy)?;
+        let row = Row {
+            kind: Some(kind.unwrap_or(info.kind()).to_string()),
+            input: json!({ "source": name }),
+            key: (origin == Origin::File).then(|| hash.clone()),
+            hash: Some(hash),
+            media: Some(info),
+            origin,
+            note,
+            ..Row::about(Event::Add, slot, None)
+        };
+        Ok(Work::Add { row: row.into(), verdict: Verdict { gate: Gate::Pass, ..Verdict::default() } })
+    })?;
+    finish(context, job, Patience::Wait)
+}
+
+/// Links a take from `from` into `slot`, with its verdict, at no cost.
+pub fn reuse(
+    context: &Context,
+    project: &Project,
+    slot: &Id,
+    from: (&Project, &Id, &Take),
+    key: &Hash,
+    stand_in: bool,
+) -> Result<Outcome> {
+    let (owner, owner_slot, take) = from;
+    let job = Job::create(&project.books()?, slot, Some(key.clone()))?;
+    let job = open(job, |job| {
+        owner.pin(owner_slot, take, &job.file(&take_file()))?;
+        project.announce(key)?;
+        let Row { provider, model, kind, input, mut output, hash, media, origin, request_key, .. } =
+            owner.row_at(take.row)?;
+        output["reused_from"] = json!({ "project": owner.id, "slot": owner_slot, "take": take.take });
+        let (key, cost_usd) = (Some(key.clone()), Some(Usd::ZERO));
+        let row = Row {
+            provider,
+            model,
+            kind,
+            input,
+            output,
+            hash,
+            media,
+            origin,
+            key,
+            request_key,
+            stand_in,
+            cost_usd,
+            ..Row::about(Event::Reuse, slot, None)
+        };
+        Ok(Work::Add { row: row.into(), verdict: owner.verdict(take)? })
+    })?;
+    finish(context, job, Patience::Wait)
+}

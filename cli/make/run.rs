@@ -1,0 +1,76 @@
+//! A whole `make`: take over old jobs, check, build, compose.
+
+use serde::Serialize;
+
+use super::build::{Left, Step};
+use super::cut::{self, Composed, Wish};
+use super::{Making, build, forecast};
+use crate::error::{Error, Result};
+use crate::generate;
+use crate::id::Id;
+use crate::money::Usd;
+use crate::workspace::Finding;
+
+#[derive(Serialize)]
+pub struct Made {
+    pub project: Id,
+    #[serde(flatten)]
+    pub cut: Option<Composed>,
+    /// Of this run, failed calls included.
+    pub cost_usd: Usd,
+    /// Of the project.
+    pub spent_usd: Usd,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<String>,
+    takes: Vec<Step>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    left: Vec<Left>,
+    findings: Vec<Finding>,
+    #[serde(skip)]
+    pub failures: Vec<Error>,
+}
+
+impl Making<'_> {
+    pub fn run(&self) -> Result<Made> {
+        let Self { context, project, survey, scope } = *self;
+        let tally = context.tally();
+        let this = Making { context: &tally, ..*self };
+        // What these come to shows in the log, which the forecast reads next.
+        let collected = if scope.draft {
+            Vec::new()
+        } else {
+            generate::collect_jobs(this.context, project, |card| !scope.redo.contains(&card.slot))?
+        };
+        // Measured, the user's own narration gives a truer forecast. Copying it in costs nothing.
+        cut::import_files(context, project, survey)?;
+        let forecast = forecast(&this)?;
+        forecast.admit(&this)?;
+        let mut built = build(&this)?;
+        built.steps.splice(
+            ..0,
+            collected
+                .iter()
+                .flatten()
+                .filter(|outcome| !outcome.is_running())
+                .map(|outcome| Step::of("collected", outcome)),
+        );
+        let complete = built.left.is_empty() && scope.is_whole();
+        let composed =
+            complete.then(|| cut::compose(context, project, survey, &Wish { draft: scope.draft, ..Wish::default() }));
+        let cut = composed.and_then(|composed| composed.map_err(|error| built.failures.push(error)).ok());
+        let id = &project.id;
+        let next = (built.failures.is_empty() && !scope.is_whole())
+            .then(|| format!("ralphy review {id}, then ralphy make {id}"));
+        Ok(Made {
+            project: id.clone(),
+            cut,
+            cost_usd: tally.spent(),
+            spent_usd: project.manifest()?.spent_usd,
+            next,
+            takes: built.steps,
+            left: built.left,
+            findings: forecast.findings,
+            failures: built.failures,
+        })
+    }
+}

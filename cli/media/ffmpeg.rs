@@ -1,0 +1,80 @@
+//! Finds ffmpeg and starts it on files that may not be trusted.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use ffmpeg_sidecar::command::FfmpegCommand;
+
+use crate::error::{Error, Result};
+use crate::hash::Hash;
+use crate::platform;
+use crate::process::{self, Child};
+
+/// Containers that hold their own media. Playlists and the like could name other files or URLs.
+const CONTAINERS: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,gif,ogg,mp3,wav,w64,flac,aac,aiff,caf,ac3,amr";
+
+pub fn locate(program: &str) -> Result<PathBuf> {
+    process::find(program).ok_or_else(|| {
+        Error::missing("tool_missing", format!("{program} is not installed"))
+            .hint(platform::install_command("ffmpeg", "ffmpeg").join(" "))
+    })
+}
+
+pub fn require() -> Result<()> {
+    locate("ffmpeg").and(locate("ffprobe")).map(drop)
+}
+
+/// Stands for ffmpeg's version in cache keys, without the cost of starting it.
+pub fn identity() -> Result<Hash> {
+    Ok(Hash::of_installed(&locate("ffmpeg")?)?)
+}
+
+#[expect(clippy::disallowed_methods)]
+pub(super) fn command() -> Result<FfmpegCommand> {
+    let mut command = FfmpegCommand::new_with_path(locate("ffmpeg")?);
+    command.hide_banner().args(["-loglevel", "error", "-nostdin", "-nostats"]).overwrite();
+    Ok(command)
+}
+
+/// A name that ffmpeg cannot take for an option or a protocol.
+pub(super) fn file(path: &Path) -> OsString {
+    let mut name = OsString::from("file:");
+    name.push(path);
+    name
+}
+
+pub(super) fn input(path: &Path) -> [OsString; 6] {
+    [
+        "-protocol_whitelist".into(),
+        "file".into(),
+        "-format_whitelist".into(),
+        CONTAINERS.into(),
+        "-i".into(),
+        file(path),
+    ]
+}
+
+pub(super) fn words(options: &str) -> impl Iterator<Item = &str> {
+    options.split_whitespace()
+}
+
+pub(super) fn spawn(command: FfmpegCommand) -> Result<Child> {
+    Child::spawn(command.into())
+}
+
+pub(super) fn failed(doing: &str, reason: String) -> Error {
+    let code = if reason.contains("No space left") { "disk_full" } else { "ffmpeg_failed" };
+    Error::missing(code, format!("ffmpeg could not {doing}: {reason}")).hint("ralphy doctor")
+}
+
+pub(super) fn undecodable(reason: impl std::fmt::Display) -> Error {
+    Error::input("bad_media", format!("it does not decode: {reason}")).hint("export or download the file again")
+}
+
+/// What ffmpeg prints for an option such as `-version` or `-encoders`.
+pub fn describe(option: &str) -> Result<String> {
+    let mut command = command()?;
+    command.args(words(option));
+    let output = spawn(command)?.exchange(&[]).map_err(|reason| failed("start", reason))?;
+    Ok(String::from_utf8_lossy(&output).into_owned())
+}

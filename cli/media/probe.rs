@@ -1,0 +1,169 @@
+//! One run of ffprobe: a file's streams, and the times of all their packets.
+
+use std::collections::BTreeMap;
+use std::io::BufReader;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{Hdr, Matrix, VideoTrack, ffmpeg};
+use crate::error::Result;
+use crate::process::{self, Child};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Probe {
+    pub format: Format,
+    pub streams: Vec<Stream>,
+    packets: Vec<Packet>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Format {
+    pub format_name: String,
+    start_time: String,
+    duration: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Stream {
+    index: u32,
+    codec_type: String,
+    pub codec_name: String,
+    pub profile: String,
+    pub width: u32,
+    pub height: u32,
+    pub pix_fmt: String,
+    pub color_range: String,
+    pub color_space: String,
+    pub color_transfer: String,
+    pub color_primaries: String,
+    pub sample_rate: String,
+    pub channels: u32,
+    duration: String,
+    sample_aspect_ratio: String,
+    time_base: String,
+    disposition: BTreeMap<String, u8>,
+    tags: BTreeMap<String, String>,
+    side_data_list: Vec<SideData>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SideData {
+    rotation: f64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Packet {
+    stream_index: u32,
+    pts: Option<i64>,
+    dts: Option<i64>,
+    duration: i64,
+}
+
+fn fraction(text: &str) -> Option<f64> {
+    let (above, below) = text.split_once(['/', ':'])?;
+    Some(above.parse::<f64>().ok()? / below.parse::<f64>().ok()?).filter(|value| value.is_normal())
+}
+
+impl Probe {
+    pub fn of(path: &Path) -> Result<Self> {
+        let mut command = process::command(ffmpeg::locate("ffprobe")?);
+        command.args(ffmpeg::words("-v error -of json=compact=1 -show_format -show_streams -show_entries"));
+        command.arg("packet=stream_index,pts,dts,duration").args(ffmpeg::input(path));
+        let mut child = Child::spawn(command)?;
+        let parsed = serde_json::from_reader(BufReader::new(&mut child.stdout));
+        let _ = std::io::copy(&mut child.stdout, &mut std::io::sink());
+        let name = ffmpeg::file(path).to_string_lossy().into_owned() + ": ";
+        child.finish().map_err(|reason| ffmpeg::undecodable(reason.replace(&name, "")))?;
+        parsed.map_err(ffmpeg::undecodable)
+    }
+
+    /// The moving picture. Cover art is not one.
+    pub fn video(&self) -> Option<&Stream> {
+        let cover = |stream: &Stream| stream.disposition.get("attached_pic") == Some(&1);
+        self.streams.iter().find(|stream| stream.codec_type == "video" && !cover(stream))
+    }
+
+    pub fn audio(&self) -> Option<&Stream> {
+        self.streams.iter().find(|stream| stream.codec_type == "audio")
+    }
+
+    /// When each packet of a stream starts and ends, in seconds from the file's start, in order.
+    pub fn times(&self, stream: &Stream) -> Vec<(f64, f64)> {
+        let tick = fraction(&stream.time_base).unwrap_or_default();
+        let origin = self.format.start_time.parse().unwrap_or(0.0);
+        let packets = self.packets.iter().filter(|packet| packet.stream_index == stream.index);
+        let ticks = packets.filter_map(|packet| Some((packet.pts.or(packet.dts)? as f64, packet.duration as f64)));
+        let mut times: Vec<_> = ticks.map(|(at, length)| (at * tick - origin, (at + length) * tick - origin)).collect();
+        times.sort_by(|a, b| a.0.total_cmp(&b.0));
+        times
+    }
+
+    /// How long a stream plays. Headers can lack this, and packets can run past an edit list's end.
+    pub fn length(&self, stream: &Stream) -> f64 {
+        let times = self.times(stream);
+        let end = times.last().map_or(0.0, |last| last.1);
+        let start = times.first().map_or(0.0, |first| first.0.max(0.0));
+        stream.duration.parse().map_or(end, |declared: f64| end.min(start + declared))
+    }
+
+    /// Whether the packets stop well before the length that the header promises.
+    pub fn is_cut_short(&self) -> bool {
+        let present = self.streams.iter().filter_map(|stream| self.times(stream).last().map(|last| last.1));
+        let present = present.fold(0.0, f64::max) + self.format.start_time.parse().unwrap_or(0.0_f64).max(0.0);
+        self.format.duration.parse().is_ok_and(|promised: f64| promised - present > 0.25 + promised / 100.0)
+    }
+}
+
+impl Stream {
+    pub fn rotation(&self) -> i64 {
+        self.side_data_list.iter().map(|data| data.rotation.round() as i64).sum::<i64>().rem_euclid(360)
+    }
+
+    pub fn pixel_ratio(&self) -> f64 {
+        fraction(&self.sample_aspect_ratio).unwrap_or(1.0)
+    }
+
+    fn upright(&self, width: u32, height: u32) -> (u32, u32) {
+        if self.rotation() % 180 == 90 { (height, width) } else { (width, height) }
+    }
+
+    pub fn display_size(&self) -> (u32, u32) {
+        self.upright((f64::from(self.width) * self.pixel_ratio()).round() as u32, self.height)
+    }
+
+    pub fn has_alpha(&self) -> bool {
+        // WebM keeps transparency beside the picture, and only this tag tells.
+        self.tags.iter().any(|(name, value)| name.eq_ignore_ascii_case("alpha_mode") && value == "1")
+            || ["yuva", "gbrap", "rgba", "bgra", "argb", "abgr", "ya"].iter().any(|name| self.pix_fmt.starts_with(name))
+    }
+
+    pub fn track(&self, fps: f64) -> VideoTrack {
+        let matrix = match self.color_space.as_str() {
+            _ if ["rgb", "bgr", "gbr", "pal"].iter().any(|name| self.pix_fmt.contains(name)) => Matrix::Rgb,
+            "bt709" => Matrix::Bt709,
+            "bt2020nc" | "bt2020c" => Matrix::Bt2020,
+            "bt470bg" | "smpte170m" => Matrix::Bt601,
+            // Untagged: players go by the size.
+            _ if self.width.min(self.height) > 576 || self.width.max(self.height) >= 1280 => Matrix::Bt709,
+            _ => Matrix::Bt601,
+        };
+        VideoTrack {
+            codec: self.codec_name.clone(),
+            fps,
+            stored_size: self.upright(self.width, self.height),
+            matrix,
+            full_range: self.color_range == "pc" || self.pix_fmt.starts_with("yuvj"),
+            hdr: match self.color_transfer.as_str() {
+                "arib-std-b67" => Some(Hdr::Hlg),
+                "smpte2084" => Some(Hdr::Pq),
+                _ => None,
+            },
+        }
+    }
+}

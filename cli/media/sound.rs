@@ -1,0 +1,184 @@
+//! Decodes sound and measures it.
+
+use std::io::Cursor;
+use std::ops::Range;
+use std::path::Path;
+
+use ebur128::{EbuR128, Mode};
+
+use super::ffmpeg;
+use super::probe::Stream;
+use crate::error::{Error, Result};
+use crate::process::read_up_to;
+
+/// Everything is mixed as 32-bit float stereo at this rate.
+pub const RATE: u32 = 48_000;
+pub type Sample = [f32; 2];
+/// The step of a loudness envelope.
+pub const HOP_S: f64 = 0.01;
+/// Stands for the level of silence, which JSON cannot hold.
+pub const SILENT_DB: f64 = -120.0;
+
+pub fn gain(decibels: f64) -> f32 {
+    10f64.powf(decibels / 20.0) as f32
+}
+
+pub fn decibels(gain: f64) -> f64 {
+    (20.0 * gain.log10()).max(SILENT_DB)
+}
+
+/// Integrated loudness and peak of a stream of interleaved samples.
+pub struct Meter {
+    meter: EbuR128,
+    frames: usize,
+}
+
+impl Meter {
+    pub fn new(channels: u32, rate: u32, true_peak: bool) -> Result<Self> {
+        let mode = Mode::I | if true_peak { Mode::TRUE_PEAK } else { Mode::I };
+        Ok(Self { meter: EbuR128::new(channels, rate, mode).map_err(ffmpeg::undecodable)?, frames: 0 })
+    }
+
+    pub fn add(&mut self, samples: &[f32]) -> Result<()> {
+        self.frames += samples.len() / self.meter.channels() as usize;
+        self.meter.add_frames_f32(samples).map_err(Error::bug)
+    }
+
+    /// In LUFS. Sound shorter than the standard's 400 ms block is measured as it stands.
+    pub fn loudness(&self) -> f64 {
+        let filled = self.frames as f64 / (0.4 * f64::from(self.meter.rate()));
+        let lufs = if filled < 1.0 {
+            self.meter.loudness_momentary().map(|lufs| lufs - 10.0 * filled.log10())
+        } else {
+            self.meter.loudness_global()
+        };
+        lufs.unwrap_or(SILENT_DB).max(SILENT_DB)
+    }
+
+    fn true_peak_db(&self) -> f64 {
+        let peaks = (0..self.meter.channels()).filter_map(|channel| self.meter.true_peak(channel).ok());
+        decibels(peaks.fold(0.0, f64::max))
+    }
+}
+
+/// What a file sounds like.
+#[derive(Clone, Debug, Default)]
+pub struct Levels {
+    pub duration_s: f64,
+    pub lufs: f64,
+    pub true_peak_db: f64,
+    /// The share of samples that lie in flat runs at full scale.
+    pub clipped: f64,
+    /// The level in dB of each [`HOP_S`].
+    pub envelope: Vec<f32>,
+}
+
+impl Levels {
+    /// Measures at the stream's own rate, where clipping still shows.
+    pub fn of(path: &Path, stream: &Stream) -> Result<Self> {
+        Self::at(path, stream.sample_rate.parse().unwrap_or(RATE), stream.channels.clamp(1, 2))
+    }
+
+    pub fn at(path: &Path, rate: u32, channels: u32) -> Result<Self> {
+        let mut command = ffmpeg::command()?;
+        command.args(ffmpeg::input(path)).map("0:a:0");
+        command.args(ffmpeg::words(&format!("-ar {rate} -ac {channels} -f f32le pipe:1")));
+        let mut decoder = ffmpeg::spawn(command)?;
+        let mut meter = Meter::new(channels, rate, true)?;
+        let (mut levels, mut flat_runs, mut clipped) = (Self::default(), [0; 2], 0);
+        // A second at a time, so that hops keep in step at rates that 100 does not divide.
+        let mut second = vec![0f32; (rate * channels) as usize];
+        loop {
+            let count = read_up_to(&mut decoder.stdout, bytemuck::cast_slice_mut(&mut second))? / 4;
+            let samples = &mut second[..count - count % channels as usize];
+            if samples.is_empty() {
+                break;
+            }
+            for (index, sample) in samples.iter_mut().enumerate() {
+                *sample = if sample.is_finite() { *sample } else { 0.0 };
+                let run = &mut flat_runs[index & (channels as usize - 1)];
+                *run = if sample.abs() >= 0.97 { *run + 1 } else { 0 };
+                clipped += usize::from(*run >= 3);
+            }
+            meter.add(samples)?;
+            levels.envelope.extend(envelope(samples, (rate * channels) as usize));
+        }
+        decoder.finish().map_err(ffmpeg::undecodable)?;
+        levels.duration_s = meter.frames as f64 / f64::from(rate);
+        levels.clipped = clipped as f64 / (meter.frames * channels as usize).max(1) as f64;
+        Ok(Self { lufs: meter.loudness(), true_peak_db: meter.true_peak_db(), ..levels })
+    }
+
+    /// The stretches with sound in them, in seconds, joined across gaps under `min_gap_s`.
+    pub fn spans(&self, min_gap_s: f64) -> Vec<Range<f64>> {
+        spans(&self.envelope, min_gap_s)
+    }
+}
+
+/// The level of each hop in at most one second of samples.
+pub fn envelope(samples: &[f32], samples_per_second: usize) -> impl Iterator<Item = f32> {
+    let edge = move |hop: usize| (hop * samples_per_second / 100).min(samples.len());
+    (0..100).map(move |hop| &samples[edge(hop)..edge(hop + 1)]).filter(|hop| !hop.is_empty()).map(|hop| {
+        let power = hop.iter().map(|sample| sample * sample).sum::<f32>() / hop.len() as f32;
+        decibels(f64::from(power.sqrt())) as f32
+    })
+}
+
+/// Sound is whatever comes within 35 dB of the loudest moment, so a whisper has its pauses too.
+pub fn spans(envelope: &[f32], min_gap_s: f64) -> Vec<Range<f64>> {
+    let loudest = envelope.iter().copied().fold(f32::MIN, f32::max);
+    runs(envelope.iter().map(|level| *level > (loudest - 35.0).max(-70.0)), HOP_S, min_gap_s)
+}
+
+/// The stretches, in seconds, over which `flags` hold, joined across gaps under `min_gap_s`.
+pub fn runs(flags: impl IntoIterator<Item = bool>, step_s: f64, min_gap_s: f64) -> Vec<Range<f64>> {
+    let mut runs: Vec<Range<f64>> = Vec::new();
+    for (index, _) in flags.into_iter().enumerate().filter(|(_, flag)| *flag) {
+        let (start, end) = (index as f64 * step_s, (index + 1) as f64 * step_s);
+        match runs.last_mut() {
+            Some(last) if start - last.end < min_gap_s.max(step_s / 2.0) => last.end = end,
+            _ => runs.push(start..end),
+        }
+    }
+    runs
+}
+
+/// Writes up to `length_s` of a file's sound, from `start_s` and at `speed`, as raw mixing samples.
+pub fn decode(path: &Path, start_s: f64, length_s: f64, speed: f64, out: &Path) -> Result<()> {
+    let mut command = ffmpeg::command()?;
+    if start_s > 0.0 {
+        command.seek(start_s.to_string());
+    }
+    // Gaps and a late start become silence, which keeps sound in step with the picture.
+    let mut filters = format!("aresample={RATE}:async=1:first_pts=0");
+    if speed != 1.0 {
+        // In two steps, as one reaches only from half to double.
+        filters += &format!(",atempo={0},atempo={0}", speed.sqrt());
+    }
+    command.args(ffmpeg::input(path)).map("0:a:0").args(["-af", &filters]).duration(length_s.to_string());
+    command.args(ffmpeg::words("-ac 2 -f f32le")).arg(ffmpeg::file(out));
+    ffmpeg::spawn(command)?.finish().map(drop).map_err(|reason| ffmpeg::failed("decode sound", reason))
+}
+
+/// A stretch of a file's sound as mono FLAC, for a service that listens to speech.
+pub fn speech_excerpt(path: &Path, span: &Range<f64>, out: &Path) -> Result<()> {
+    let mut command = ffmpeg::command()?;
+    command.seek(span.start.to_string()).args(ffmpeg::input(path)).duration((span.end - span.start).to_string());
+    command.args(ffmpeg::words("-map 0:a:0 -map_metadata -1 -ac 1 -ar 16000 -sample_fmt s16 -f flac"));
+    command.arg(ffmpeg::file(out));
+    ffmpeg::spawn(command)?.finish().map(drop).map_err(|reason| ffmpeg::failed("cut sound", reason))
+}
+
+/// Interleaved 16-bit samples as a WAV file.
+pub fn wav(samples: impl IntoIterator<Item = i16>, channels: u16, sample_rate: u32) -> Result<Vec<u8>> {
+    let spec = hound::WavSpec { channels, sample_rate, bits_per_sample: 16, sample_format: hound::SampleFormat::Int };
+    let mut bytes = Cursor::new(Vec::new());
+    let mut writer = hound::WavWriter::new(&mut bytes, spec).map_err(ffmpeg::undecodable)?;
+    samples.into_iter().try_for_each(|sample| writer.write_sample(sample)).map_err(ffmpeg::undecodable)?;
+    writer.finalize().map_err(ffmpeg::undecodable)?;
+    Ok(bytes.into_inner())
+}
+
+pub fn samples_from_le(bytes: &[u8]) -> impl Iterator<Item = i16> {
+    bytes.as_chunks().0.iter().copied().map(i16::from_le_bytes)
+}

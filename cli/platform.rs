@@ -1,0 +1,79 @@
+//! Everything that differs between operating systems, and the only unsafe code.
+#![expect(unsafe_code)]
+
+use std::fs::Metadata;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+/// Keeps Ctrl-C from the child, so that a call can finish, and has Linux end it when we die.
+/// Elsewhere it ends when its pipes close.
+pub fn bind_to_parent(command: &mut Command) {
+    command.process_group(0);
+    #[cfg(target_os = "linux")]
+    {
+        let parent = std::process::id() as libc::pid_t;
+        // SAFETY: the closure makes only async-signal-safe system calls and allocates nothing.
+        unsafe {
+            command.pre_exec(move || {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                if libc::getppid() == parent { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
+            });
+        }
+    }
+}
+
+/// Lets a pipe hold a third of a frame instead of a fiftieth, which saves context switches.
+pub fn widen_pipe(_pipe: &impl AsFd) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open while it is borrowed, and a refusal changes nothing.
+    unsafe {
+        libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&_pipe.as_fd()), libc::F_SETPIPE_SZ, 1 << 20);
+    }
+}
+
+/// The flag that the first Ctrl-C sets. A second one ends the process at once.
+pub fn cancel_on_interrupt() -> io::Result<Arc<AtomicBool>> {
+    let cancelled = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, 130, cancelled.clone())?;
+        signal_hook::flag::register(signal, cancelled.clone())?;
+    }
+    Ok(cancelled)
+}
+
+/// Makes the names in a folder survive a power cut.
+pub fn sync_dir(dir: &Path) -> io::Result<()> {
+    fs_err::File::open(dir)?.sync_all()
+}
+
+/// Changes whenever the file is written or replaced, even if its modification time is put back.
+pub fn change_stamp(metadata: &Metadata) -> [i64; 5] {
+    [metadata.dev() as i64, metadata.ino() as i64, metadata.size() as i64, metadata.ctime(), metadata.ctime_nsec()]
+}
+
+/// The command that installs a system package, as words.
+pub fn install_command(debian: &str, homebrew: &str) -> Vec<String> {
+    // SAFETY: geteuid cannot fail and touches no memory.
+    let root = unsafe { libc::geteuid() } == 0;
+    let line = match (cfg!(target_os = "macos"), root) {
+        (true, _) => format!("brew install {homebrew}"),
+        (false, true) => format!("apt-get install -y {debian}"),
+        (false, false) => format!("sudo apt-get install -y {debian}"),
+    };
+    line.split(' ').map(String::from).collect()
+}
+
+/// Lets the tests kill a debug build at a named step of the commit order.
+pub fn crash_point(step: &str) {
+    if cfg!(debug_assertions) && std::env::var_os("RALPHY_CRASH_AT").is_some_and(|wanted| wanted == step) {
+        let _ = signal_hook::low_level::raise(signal_hook::consts::SIGKILL);
+    }
+}

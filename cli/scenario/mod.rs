@@ -1,0 +1,127 @@
+//! The schema of `scenario.json`, and the checks that need nothing but the file.
+
+mod check;
+pub mod field;
+mod look;
+mod shorthand;
+mod source;
+mod style;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+pub use look::*;
+pub use source::*;
+pub use style::*;
+
+use crate::error::Result;
+use crate::id::Id;
+use crate::textfile;
+
+pub const MAX_SCENES: usize = 1000;
+pub const MAX_SECONDS: f64 = 3600.0;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `scenes`")]
+pub struct Scenario {
+    pub version: Option<u32>,
+    #[serde(default)]
+    pub aspect: Aspect,
+    #[serde(default)]
+    pub fps: Fps,
+    #[serde(default)]
+    pub platform: Platform,
+    pub language: Option<String>,
+    pub target_duration_s: Option<f64>,
+    /// The name of what is being advertised. Prompts that name it need a reference picture.
+    pub brand: Option<String>,
+    /// Added to the prompt of every generated picture.
+    pub style: Option<String>,
+    pub voice: Option<String>,
+    #[serde(default)]
+    pub slots: BTreeMap<Id, Source>,
+    /// One narration over all scenes.
+    pub voiceover: Option<Source>,
+    pub music: Option<Source>,
+    #[serde(default, deserialize_with = "shorthand::read")]
+    pub captions: Captions,
+    /// Timed against the whole cut.
+    #[serde(default)]
+    pub overlays: Vec<Overlay>,
+    pub scenes: Vec<Scene>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a scene, as an object with an `id` and a picture")]
+pub struct Scene {
+    pub id: Id,
+    pub role: Option<String>,
+    pub duration_s: Option<f64>,
+    pub vo_text: Option<String>,
+    pub voiceover: Option<Source>,
+    pub voice: Option<String>,
+    #[serde(default, deserialize_with = "shorthand::read_optional")]
+    pub title: Option<Overlay>,
+    pub image: Option<Source>,
+    pub video: Option<Source>,
+    /// The picture when there is no other, and else what shows around or through it.
+    pub color: Option<Fill>,
+    /// Pictures side by side.
+    #[serde(default)]
+    pub split: Vec<Pane>,
+    pub fit: Option<Fit>,
+    pub focus: Option<[f64; 2]>,
+    #[serde(default, deserialize_with = "shorthand::read_optional")]
+    pub motion: Option<Motion>,
+    #[serde(default, deserialize_with = "shorthand::read_optional")]
+    pub transition: Option<Transition>,
+    #[serde(default)]
+    pub overlays: Vec<Overlay>,
+    #[serde(default)]
+    pub sfx: Vec<Source>,
+}
+
+/// One picture and how it fills its part of the frame.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with an `image` or a `video`")]
+pub struct Pane {
+    pub image: Option<Source>,
+    pub video: Option<Source>,
+    pub fit: Option<Fit>,
+    pub focus: Option<[f64; 2]>,
+    #[serde(default, deserialize_with = "shorthand::read_optional")]
+    pub motion: Option<Motion>,
+}
+
+impl Scenario {
+    pub fn load(path: &Path) -> Result<Self> {
+        textfile::read(path).and_then(|text| Self::parse(&text)).map_err(|error| error.at(path.display()))
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let scenario = textfile::parse_json(text)?;
+        check::scenario(&scenario).map(|()| scenario)
+    }
+}
+
+impl Scene {
+    /// The panes of a split screen, or the scene's one picture. None for a plain colour.
+    pub fn panes(&self) -> Vec<Pane> {
+        if self.image.is_none() && self.video.is_none() {
+            return self.split.clone();
+        }
+        let (image, video) = (self.image.clone(), self.video.clone());
+        vec![Pane { image, video, fit: self.fit, focus: self.focus, motion: self.motion }]
+    }
+
+    /// The narration's source, with `vo_text` as its words.
+    pub fn narration(&self) -> Option<Source> {
+        let text = self.vo_text.clone().filter(|text| !text.trim().is_empty());
+        let mut source = self.voiceover.clone().or_else(|| text.is_some().then(Source::default))?;
+        source.text = source.text.or(text);
+        source.voice = source.voice.or(self.voice.clone());
+        Some(source)
+    }
+}

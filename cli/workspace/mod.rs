@@ -1,0 +1,146 @@
+//! The state on disk: projects, takes, logs, jobs, spend and caches. The only code that writes.
+#![expect(clippy::disallowed_methods)]
+
+mod books;
+mod cache;
+mod claims;
+mod cuts;
+pub mod disk;
+pub mod home;
+mod job;
+mod journal;
+mod ledger;
+mod manifest;
+mod project;
+mod row;
+mod scratch;
+
+use std::path::{Path, PathBuf};
+
+pub use books::Books;
+pub use cache::Cache;
+pub use claims::Claim;
+pub use disk::Lock;
+pub use job::{Job, JobCard, Listed, Step};
+pub use journal::Journal;
+pub use manifest::{Manifest, Take};
+pub use project::{Log, Project};
+pub use row::*;
+pub use scratch::Scratch;
+
+use crate::config;
+use crate::error::{Error, Result, nearest};
+use crate::id::Id;
+
+/// The version of every stored format.
+const FORMAT: u32 = 1;
+const UNFILED: &str = "unfiled";
+
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    pub root: PathBuf,
+}
+
+impl Workspace {
+    /// Finds the workspace without creating it.
+    pub fn find(given: Option<PathBuf>) -> Result<Self> {
+        let named = given.or_else(|| config::env("RALPHY_WORKSPACE").map(Into::into));
+        let nearest = || {
+            let here = std::env::current_dir().ok()?;
+            here.ancestors().map(|dir| dir.join("workspace")).find(|dir| dir.join("projects").is_dir())
+        };
+        let root = match named.or_else(nearest) {
+            Some(root) => std::path::absolute(root)?,
+            None => config::home()?.join("workspace"),
+        };
+        Ok(Self { root })
+    }
+
+    fn state_dir(&self) -> PathBuf {
+        self.root.join(".ralph")
+    }
+
+    fn projects_dir(&self) -> PathBuf {
+        self.root.join("projects")
+    }
+
+    fn project_at(&self, id: &Id) -> Project {
+        Project { id: id.clone(), dir: self.projects_dir().join(&**id), workspace: self.clone() }
+    }
+
+    pub fn project(&self, id: &Id) -> Result<Project> {
+        let project = self.project_at(id);
+        if project.dir.is_dir() {
+            return Ok(project);
+        }
+        let known = self.projects()?;
+        let meant = nearest(id, known.iter().map(|project| &*project.id));
+        let guess = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+        Err(Error::input("not_found", format!("there is no project `{id}` in {}{guess}", self.root.display())).hint(
+            if known.is_empty() { format!("ralphy project create --id {id}") } else { "ralphy project list".into() },
+        ))
+    }
+
+    /// For verbs that read or finish calls, which may have been made outside any project.
+    pub fn project_or_unfiled(&self, id: &Id) -> Result<Project> {
+        if **id == *UNFILED { Ok(self.unfiled()) } else { self.project(id) }
+    }
+
+    pub fn projects(&self) -> Result<Vec<Project>> {
+        let ids = disk::names(&self.projects_dir())?.into_iter().filter_map(|name| name.parse::<Id>().ok());
+        Ok(ids.map(|id| self.project_at(&id)).filter(|project| project.dir.is_dir()).collect())
+    }
+
+    /// Holds the calls that are made outside any project, so that they are logged and capped too.
+    pub fn unfiled(&self) -> Project {
+        Project { id: Id::slug(UNFILED), dir: self.state_dir().join(UNFILED), workspace: self.clone() }
+    }
+
+    /// Every folder that can hold calls.
+    pub fn projects_and_unfiled(&self) -> Result<Vec<Project>> {
+        let unfiled = Some(self.unfiled()).filter(|project| project.dir.is_dir());
+        Ok(self.projects()?.into_iter().chain(unfiled).collect())
+    }
+
+    /// Builds the project aside with `fill` and renames it into place, so that it appears whole or not at all.
+    pub fn create_project(&self, id: &Id, fill: impl FnOnce(&Project) -> Result<()>) -> Result<Project> {
+        let project = self.project_at(id);
+        let taken = || {
+            Error::input("already_exists", format!("project `{id}` exists")).hint(format!("ralphy project show {id}"))
+        };
+        if *id == self.unfiled().id {
+            return Err(Error::input("bad_id", format!("`{id}` is the name for calls outside any project"))
+                .hint("choose another --id"));
+        }
+        if project.dir.exists() {
+            return Err(taken());
+        }
+        let scratch = self.scratch()?;
+        let draft = Project { dir: scratch.path("project"), ..project.clone() };
+        draft.initialise()?;
+        fill(&draft)?;
+        fs_err::create_dir_all(self.projects_dir())?;
+        disk::rename(&draft.dir, &project.dir).map_err(|error| if project.dir.exists() { taken() } else { error })?;
+        // The registry is a convenience; a home that cannot be written must not stop the work.
+        let _ = home::register(&self.root);
+        Ok(project)
+    }
+
+    pub fn scratch(&self) -> Result<Scratch> {
+        Scratch::create(&self.state_dir().join("tmp"))
+    }
+
+    pub fn cache(&self) -> Cache {
+        Cache::at(self.state_dir().join("asset-cache"))
+    }
+
+    /// Takes one of `count` places that all processes share, if one is free.
+    pub fn try_lane(&self, name: &str, count: usize) -> Result<Option<Lock>> {
+        let dir = self.state_dir().join("lanes");
+        (0..count.max(1)).find_map(|lane| Lock::try_take(&dir.join(format!("{name}-{lane}"))).transpose()).transpose()
+    }
+
+    pub fn free_bytes(&self) -> Result<u64> {
+        Ok(fs2::available_space(self.root.ancestors().find(|dir| dir.exists()).unwrap_or(Path::new("/")))?)
+    }
+}

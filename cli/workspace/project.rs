@@ -1,0 +1,174 @@
+//! One project's folder.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::journal::Derived;
+use super::{Books, FORMAT, Journal, Lock, Manifest, Row, Take, Verdict, Workspace, disk};
+use crate::clock;
+use crate::error::{Error, Result};
+use crate::id::Id;
+use crate::scenario::Scenario;
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub id: Id,
+    pub dir: PathBuf,
+    pub workspace: Workspace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Log {
+    Generations,
+    UserPrompts,
+    UserAssets,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    version: u32,
+    created_at: String,
+}
+
+impl Project {
+    pub(super) fn initialise(&self) -> Result<()> {
+        for folder in ["assets", "render", "logs"] {
+            fs_err::create_dir_all(self.dir.join(folder))?;
+        }
+        for log in [Log::Generations, Log::UserPrompts, Log::UserAssets] {
+            disk::fill(&self.log(log).0, "")?;
+        }
+        let identity = Identity { version: FORMAT, created_at: clock::timestamp() };
+        self.write("project.json", &(serde_json::to_string_pretty(&identity)? + "\n"))?;
+        self.books().map(drop)
+    }
+
+    pub fn created_at(&self) -> Option<String> {
+        let identity: Identity = serde_json::from_slice(&std::fs::read(self.dir.join("project.json")).ok()?).ok()?;
+        Some(identity.created_at)
+    }
+
+    pub fn log(&self, log: Log) -> Journal {
+        Journal(self.dir.join(match log {
+            Log::Generations => "logs/generations.jsonl",
+            Log::UserPrompts => "logs/user-prompts.jsonl",
+            Log::UserAssets => "logs/user-assets.jsonl",
+        }))
+    }
+
+    pub fn scenario_path(&self) -> PathBuf {
+        self.dir.join("scenario.json")
+    }
+
+    pub fn scenario(&self) -> Result<Scenario> {
+        let path = self.scenario_path();
+        if !path.exists() {
+            return Err(Error::input("no_scenario", format!("{} does not exist", path.display())).hint(
+                r#"write it, starting from {"scenes": [{"id": "scene-01", "vo_text": "…", "image": {"prompt": "…"}}]}"#,
+            ));
+        }
+        Scenario::load(&path)
+    }
+
+    pub(super) fn manifest_path(&self) -> PathBuf {
+        self.dir.join("asset-manifest.json")
+    }
+
+    /// The project's lock. It is never held across the network or a render.
+    pub(super) fn lock(&self) -> Result<Lock> {
+        Lock::take(&self.dir.join(".lock"))
+    }
+
+    pub fn books(&self) -> Result<Books<'_>> {
+        Books::open(self)
+    }
+
+    /// The state as of now, repaired on disk if it had fallen behind and the folder can be written.
+    pub fn manifest(&self) -> Result<Manifest> {
+        let log = self.log(Log::Generations);
+        let saved = Manifest::load(&self.manifest_path(), &log);
+        if saved.log.bytes > 0 && saved.log.bytes == log.bytes() {
+            return Ok(saved);
+        }
+        self.books().map(|books| books.manifest.clone()).or_else(|_| self.peek())
+    }
+
+    /// The state as of now, without writing anything.
+    pub fn peek(&self) -> Result<Manifest> {
+        let log = self.log(Log::Generations);
+        let mut manifest = Manifest::load(&self.manifest_path(), &log);
+        manifest.catch_up(&log)?;
+        Ok(manifest)
+    }
+
+    pub fn row_at(&self, offset: u64) -> Result<Row> {
+        let row = self.log(Log::Generations).read(offset..offset + 1)?.pop();
+        row.ok_or_else(|| {
+            Error::input("damaged_log", format!("the log of `{}` was edited at byte {offset}", self.id))
+                .hint(format!("delete {} so that it is rebuilt", self.manifest_path().display()))
+        })
+    }
+
+    pub fn verdict(&self, take: &Take) -> Result<Verdict> {
+        Ok(take
+            .verdict_row
+            .map(|offset| self.row_at(offset))
+            .transpose()?
+            .and_then(|row| row.verdict)
+            .unwrap_or_default())
+    }
+
+    /// Resolves a path that a scenario names. It must stay inside the project, links included, so
+    /// that the project is portable and cannot have some other file sent to a provider.
+    pub fn own_file(&self, relative: &str) -> Result<PathBuf> {
+        let outside = || {
+            Error::input("outside_project", format!("`{relative}` is outside the project")).hint(format!(
+                "copy it into {}, or run `ralphy asset add {} --slot NAME FILE` and use {{\"slot\": \"NAME\"}}",
+                self.dir.display(),
+                self.id
+            ))
+        };
+        let resolved = self.dir.join(relative).canonicalize().map_err(|_| {
+            if Path::new(relative).components().any(|part| matches!(part, Component::ParentDir | Component::RootDir)) {
+                return outside();
+            }
+            Error::input("not_found", format!("there is no file `{relative}` in {}", self.dir.display()))
+                .hint("copy the file there, or correct the path")
+        })?;
+        if resolved.starts_with(self.dir.canonicalize()?) { Ok(resolved) } else { Err(outside()) }
+    }
+
+    /// Writes a document in one step.
+    pub fn write(&self, relative: &str, text: &str) -> Result<PathBuf> {
+        let (_lock, path) = (self.lock()?, self.dir.join(relative));
+        disk::replace(&path, text.as_bytes(), true)?;
+        Ok(path)
+    }
+
+    /// Changes the scenario under the lock. Gives where the version before it was kept, if it differs.
+    pub fn revise_scenario(&self, change: impl FnOnce(&mut Value) -> Result<()>) -> Result<Option<PathBuf>> {
+        let (_lock, path) = (self.lock()?, self.scenario_path());
+        let before: Value = if path.exists() { crate::textfile::read_json(&path)? } else { json!({}) };
+        let mut after = before.clone();
+        change(&mut after)?;
+        if after == before {
+            return Ok(None);
+        }
+        let versions = (1..).map(|number| self.dir.join(format!("history/scenario.v{number}.json")));
+        let kept = versions.into_iter().find(|version| !version.exists()).filter(|_| path.exists());
+        kept.iter().try_for_each(|kept| disk::replace(kept, &fs_err::read(&path)?, true))?;
+        disk::replace(&path, format!("{after:#}\n").as_bytes(), true).map(|()| kept)
+    }
+
+    /// Adds the fields of `entry` to one of the logs of what the user said or brought.
+    pub fn note(&self, log: Log, entry: Value) -> Result<()> {
+        let mut row = json!({ "version": FORMAT, "timestamp": clock::timestamp() });
+        for (name, value) in entry.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            row[name] = value.clone();
+        }
+        let _lock = self.lock()?;
+        self.log(log).append(&row)
+    }
+}

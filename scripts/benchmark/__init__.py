@@ -1,0 +1,1 @@
+"""Times Ralphy beside ffmpeg by hand, on the same job."""
