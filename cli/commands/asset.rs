@@ -36,15 +36,14 @@ pub struct Ruling {
 #[derive(Subcommand)]
 pub enum Verb {
     /// Copy a file of your own in as a new, current take
-    #[command(
-        allow_missing_positional = true,
-        after_help = "Example: ralphy asset add --project cafe --slot product croissant.jpg"
-    )]
+    #[command(after_help = "Example: ralphy asset add --project cafe --slot product croissant.jpg")]
     Add {
-        #[command(flatten)]
-        project: ProjectArg,
-        /// A picture, clip, sound, subtitle file or font
-        file: PathBuf,
+        /// The project, and a picture, clip, sound, subtitle file or font
+        #[arg(value_name = "[P] FILE", required = true)]
+        words: Vec<String>,
+        /// The same as P
+        #[arg(long, value_name = "P")]
+        project: Option<Id>,
         /// The slot that gets the take
         #[arg(long)]
         slot: Id,
@@ -136,8 +135,9 @@ impl Ruling {
 impl Verb {
     pub fn run(self, context: &Context) -> Result<Report> {
         match self {
-            Self::Add { project, file, slot, kind, note } => {
-                let project = project.open(context)?;
+            Self::Add { words, project, slot, kind, note } => {
+                let (project, [file]) = super::project_and(context, project, words, "a file")?;
+                let file = PathBuf::from(file);
                 // A scenario that is being written must not keep a file from being saved.
                 let survey = Survey::if_any(&project).ok().flatten();
                 let kind = kind.or_else(|| survey?.plan.want(&slot)?.kind);

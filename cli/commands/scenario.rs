@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::{ProjectArg, Report};
 use crate::calls::Context;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::id::Id;
 use crate::plan::Plan;
 use crate::scenario::{Scenario, field};
@@ -24,7 +24,7 @@ pub enum Verb {
     #[command(after_help = "Example: ralphy scenario set cafe scene-01.vo_text 'Out of the oven at five.'")]
     Set {
         /// The project, a path such as music.gain_db, and JSON or plain text
-        #[arg(value_names = ["P", "FIELD", "VALUE"], num_args = 2..=3, required = true, allow_negative_numbers = true)]
+        #[arg(value_name = "[P] FIELD VALUE", required = true, allow_negative_numbers = true)]
         words: Vec<String>,
         /// The same as P
         #[arg(long, value_name = "P")]
@@ -46,17 +46,7 @@ impl Verb {
                 }
             }
             Self::Set { words, project } => {
-                let (id, path, value) = match (project, &words[..]) {
-                    (Some(id), [path, value]) => (id, path, value),
-                    (None, [id, path, value]) => {
-                        (id.parse().map_err(|why: String| Error::input("usage", why))?, path, value)
-                    }
-                    _ => {
-                        return Err(Error::input("usage", "give a project, a field and a value")
-                            .hint("ralphy scenario set --help"));
-                    }
-                };
-                let project = context.workspace.project(&id)?;
+                let (project, [path, value]) = &super::project_and(context, project, words, "a field and a value")?;
                 let (mut was, mut now) = Default::default();
                 let kept = project.revise_scenario(|scenario| {
                     was = field::locate(&mut scenario.clone(), path)?.take();
@@ -65,7 +55,7 @@ impl Verb {
                     })?;
                     Ok(())
                 })?;
-                Report::new(&json!({ "project": id, "field": path, "value": now, "was": was, "earlier_version": kept }))
+                Report::new(&json!({ "project": project.id, "field": path, "value": now, "was": was, "earlier_version": kept }))
             }
             Self::Check(project) => super::project::score(context, &project.open(context)?),
         }

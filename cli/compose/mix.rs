@@ -14,7 +14,7 @@ use crate::plan::{Cue, Part};
 use crate::workspace::disk;
 
 pub const BLOCK: u64 = RATE as u64;
-const DUCK_DB: f64 = -10.0;
+const DUCK_DB: f64 = -9.0;
 /// The music is down before the first word, stays down between words, and comes back slowly.
 const DUCK_ATTACK_S: f64 = 0.12;
 const DUCK_HOLD_S: f64 = 0.5;
@@ -89,7 +89,7 @@ impl<'a> Track<'a> {
         let (target_lufs, most_boost_db) = match cue.part {
             Part::Voice => (-16.0, 45.0),
             Part::Clip | Part::Ambience => (-17.0, 12.0),
-            Part::Music => (-18.0, 45.0),
+            Part::Music => (-20.0, 45.0),
             Part::Effect => (-20.0, 20.0),
         };
         let gain_db = if meter.loudness() < -70.0 { 0.0 } else { (target_lufs - meter.loudness()).min(most_boost_db) }

@@ -86,7 +86,7 @@ def video_bytes(video: Path) -> int:
 
 def pan_jitter_px(video: Path, start_s: float, length_s: float) -> float:
     """The spread of the sideways steps from frame to frame, in a band that is clear of text."""
-    band = "crop=1080:256:0:700,format=gray16le,scale=1080:1:flags=area,gblur=sigma=2"
+    band = "crop=1080:256:0:700,format=gray16le,scale=1080:4:flags=area,crop=1080:1:0:1"
     data = ffmpeg("-ss", str(start_s), "-t", str(length_s), "-i", video, "-vf", band, "-f", "rawvideo", "-")
     values = memoryview(data).cast("H")
     rows = [values[first : first + 1080] for first in range(0, len(values), 1080)]
