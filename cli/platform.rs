@@ -2,8 +2,8 @@
 #![expect(unsafe_code)]
 
 use std::fs::Metadata;
-use std::io;
-use std::os::fd::AsFd;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -30,13 +30,42 @@ pub fn bind_to_parent(command: &mut Command) {
     }
 }
 
-/// Lets a pipe hold a third of a frame instead of a fiftieth, which saves context switches.
-pub fn widen_pipe(_pipe: &impl AsFd) {
+/// Lets a pipe hold more of a frame, which saves context switches.
+pub fn widen_pipe(_pipe: &impl AsRawFd, _bytes: i32) {
     #[cfg(target_os = "linux")]
     // SAFETY: the descriptor is open while it is borrowed, and a refusal changes nothing.
     unsafe {
-        libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&_pipe.as_fd()), libc::F_SETPIPE_SZ, 1 << 20);
+        libc::fcntl(_pipe.as_raw_fd(), libc::F_SETPIPE_SZ, _bytes);
     }
+}
+
+/// Like `write_all`. On Linux most of the bytes are lent to the pipe instead of copied into it.
+pub fn write_to_pipe(pipe: &mut (impl AsRawFd + Write), bytes: &[u8]) -> io::Result<()> {
+    let lent = lend_to_pipe(pipe, bytes);
+    pipe.write_all(&bytes[lent..])
+}
+
+/// Leaves a pipeful to be copied. Once that is in, the lent pages have been read, and may be reused.
+#[cfg(target_os = "linux")]
+fn lend_to_pipe(pipe: &impl AsRawFd, bytes: &[u8]) -> usize {
+    // SAFETY: the descriptor is open while it is borrowed.
+    let capacity = unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_GETPIPE_SZ) };
+    let lendable = usize::try_from(capacity).map_or(0, |capacity| bytes.len().saturating_sub(capacity));
+    let mut lent = 0;
+    while lent < lendable {
+        let part = libc::iovec { iov_base: bytes[lent..].as_ptr().cast_mut().cast(), iov_len: lendable - lent };
+        // SAFETY: the part lies within `bytes`, and the kernel only reads it.
+        match unsafe { libc::vmsplice(pipe.as_raw_fd(), &part, 1, 0) } {
+            ..=0 => break,
+            count => lent += count as usize,
+        }
+    }
+    lent
+}
+
+#[cfg(not(target_os = "linux"))]
+fn lend_to_pipe(_: &impl AsRawFd, _: &[u8]) -> usize {
+    0
 }
 
 /// The flag that the first Ctrl-C sets. A second one ends the process at once.

@@ -19,18 +19,28 @@ fn takes_are_numbered_archived_and_picked() {
     assert_eq!(Run::of(add(&studio, "hero", 4)).ok()["take"], 4);
     let slot = &studio.manifest()["slots"]["hero"];
     assert_eq!((&slot["kind"], &slot["path"], &slot["take"]), (&json!("image"), &json!("assets/hero.png"), &json!(4)));
-    assert_eq!(column(&lines(&studio.at("logs/user-assets.jsonl")).into(), "source"), json!(["1.png", "2.png", "3.png", "4.png"]));
+    assert_eq!(
+        column(&lines(&studio.at("logs/user-assets.jsonl")).into(), "source"),
+        json!(["1.png", "2.png", "3.png", "4.png"])
+    );
     studio.run("asset pick p --slot hero --take 9").fails(2, "not_found");
     studio.assert_consistent();
     let root = studio.dir.to_str().unwrap();
-    assert!(studio.snapshot().iter().all(|(path, bytes)| !path.starts_with(studio.at("")) || !String::from_utf8_lossy(bytes).contains(root)));
+    assert!(
+        studio
+            .snapshot()
+            .iter()
+            .all(|(path, bytes)| !path.starts_with(studio.at("")) || !String::from_utf8_lossy(bytes).contains(root))
+    );
 }
 
 #[test]
 fn thirty_two_processes_on_one_slot_keep_thirty_two_takes() {
     let (studio, _providers) = Studio::online();
-    let children: Vec<_> = (0..32).map(|n| studio.spawn(&format!("generate image p --slot hero --prompt 'take {n}'"))).collect();
-    let mut numbers: Vec<u64> = children.into_iter().map(|child| Run::of(child).ok()["take"].as_u64().unwrap()).collect();
+    let children: Vec<_> =
+        (0..32).map(|n| studio.spawn(&format!("generate image p --slot hero --prompt 'take {n}'"))).collect();
+    let mut numbers: Vec<u64> =
+        children.into_iter().map(|child| Run::of(child).ok()["take"].as_u64().unwrap()).collect();
     numbers.sort();
     assert_eq!(numbers, (1..=32).collect::<Vec<_>>());
     studio.assert_consistent();
@@ -51,8 +61,15 @@ fn a_missing_torn_edited_or_old_manifest_is_rebuilt() {
     Run::of(add(&studio, "a", 1)).ok();
     let old = studio.manifest().to_string();
     [("a", 2), ("b", 3)].into_iter().for_each(|(slot, seed)| drop(Run::of(add(&studio, slot, seed)).ok()));
-    let (whole, listed) = (std::fs::read_to_string(studio.at("asset-manifest.json")).unwrap(), studio.ok("asset list p"));
-    for damaged in [None, Some(whole[..whole.len() / 2].into()), Some("{\"slots\":{}}".into()), Some(whole.replace("\"b\"", "\"c\"")), Some(old)] {
+    let (whole, listed) =
+        (std::fs::read_to_string(studio.at("asset-manifest.json")).unwrap(), studio.ok("asset list p"));
+    for damaged in [
+        None,
+        Some(whole[..whole.len() / 2].into()),
+        Some("{\"slots\":{}}".into()),
+        Some(whole.replace("\"b\"", "\"c\"")),
+        Some(old),
+    ] {
         std::fs::remove_file(studio.at("asset-manifest.json")).unwrap();
         damaged.into_iter().for_each(|text: String| studio.write("asset-manifest.json", text));
         assert_eq!(studio.ok("asset list p"), listed);
@@ -69,7 +86,8 @@ fn a_torn_line_costs_that_line_alone_and_no_file() {
     studio.write("logs/generations.jsonl", torn.join("\n") + "\n{\"version\":1,\"time");
     assert_eq!(studio.ok("asset list p")["damaged_log_lines"], 2);
     assert!(number(&Run::of(add(&studio, "a", 3)).ok()["take"]) > 2.0);
-    let kept: Vec<Vec<u8>> = studio.names("assets").iter().map(|name| std::fs::read(studio.at("assets").join(name)).unwrap()).collect();
+    let kept: Vec<Vec<u8>> =
+        studio.names("assets").iter().map(|name| std::fs::read(studio.at("assets").join(name)).unwrap()).collect();
     assert!([1, 2, 3].iter().all(|seed| kept.contains(&pattern(64, 64, *seed))) && kept.len() == 3);
     assert_eq!(read(&studio.ok("asset pick p --slot a --take 1")["path"]), pattern(64, 64, 1));
 }
@@ -91,7 +109,10 @@ fn the_users_own_files_need_only_be_usable() {
     studio.write("flat.png", flat(8, 8, BLACK));
     studio.write("hush.wav", wav(1.0, |_| 0.0));
     for file in ["flat.png", "hush.wav"] {
-        assert_eq!(studio.ok(&format!("asset add p --slot {} workspace/projects/p/{file}", &file[..4]))["gate"], "pass");
+        assert_eq!(
+            studio.ok(&format!("asset add p --slot {} workspace/projects/p/{file}", &file[..4]))["gate"],
+            "pass"
+        );
     }
     studio.run("asset add p --slot x --kind video workspace/projects/p/flat.png").fails(2, "wrong_kind");
     studio.run("asset add p --slot x workspace").fails(2, "bad_path");

@@ -3,8 +3,12 @@ use crate::support::*;
 /// Starts 32 calls at once, and answers none until each is either sent or refused.
 fn race(studio: &Studio, providers: &Providers, project: impl Fn(usize) -> String) {
     providers.state().holding = true;
-    let mut children: Vec<_> = (0..32).map(|n| studio.spawn(&format!("generate image {} --slot s{n} --prompt mug", project(n)))).collect();
-    wait_until(|| children.iter_mut().filter_map(|child| child.try_wait().unwrap()).count() + providers.posts("/images").len() == 32);
+    let mut children: Vec<_> =
+        (0..32).map(|n| studio.spawn(&format!("generate image {} --slot s{n} --prompt mug", project(n)))).collect();
+    wait_until(|| {
+        children.iter_mut().filter_map(|child| child.try_wait().unwrap()).count() + providers.posts("/images").len()
+            == 32
+    });
     assert_eq!(providers.posts("").len(), 10);
     providers.state().holding = false;
     let (sent, refused): (Vec<Run>, Vec<Run>) = children.into_iter().map(Run::of).partition(|run| run.code == 0);
@@ -39,7 +43,10 @@ fn changes_are_logged_and_deleting_a_project_refunds_nothing() {
     let (studio, _providers) = Studio::unjudged();
     assert_eq!(column(&studio.ok("budget show p")["caps"], "cap_usd"), json!([25.0, 100.0]));
     studio.ok("budget set p --usd 2 --note agreed");
-    assert_eq!(["event", "budget_usd", "note"].map(|name| studio.rows()[0][name].clone()), [json!("budget"), json!(2.0), json!("agreed")]);
+    assert_eq!(
+        ["event", "budget_usd", "note"].map(|name| studio.rows()[0][name].clone()),
+        [json!("budget"), json!(2.0), json!("agreed")]
+    );
     studio.ok("budget set --day --usd 0.07");
     assert_eq!(lines(&studio.dir.join("workspace/.ralph/spend.jsonl"))[0]["daily_usd"], 0.07);
     studio.ok("generate image p --slot a --prompt mug");

@@ -6,7 +6,7 @@ fn furnish(studio: &Studio) -> Value {
     studio.write("voice.wav", tone(0.3, 700.0));
     studio.write("music.wav", tone(0.9, 220.0));
     // B-frames, a keyframe every half second and another frame rate: all that makes seeking hard.
-    studio.ffmpeg("-f lavfi -i testsrc2=s=240x240:r=23.976:d=3 -f lavfi -i sine=500:d=3 -g 12 -pix_fmt yuv420p clip.mp4");
+    studio.ffmpeg("-f lavfi -i testsrc2=s=240x240:r=23.976:d=3 -f lavfi -i sine=500:d=3 -g 12 -threads 1 -pix_fmt yuv420p clip.mp4");
     json!({
         "aspect": "1:1",
         "music": { "file": "music.wav" },
@@ -21,14 +21,22 @@ fn furnish(studio: &Studio) -> Value {
 
 fn edit(scenario: &mut Value, chance: &mut fastrand::Rng) {
     let mut pick = |options: Value| list(&options)[chance.usize(..list(&options).len())].clone();
-    let (kind, index) = (number(&pick(json!([0, 1, 2, 3, 4, 5, 6, 7, 8]))) as u8, number(&pick(json!([0, 1, 2]))) as usize);
+    let (kind, index) =
+        (number(&pick(json!([0, 1, 2, 3, 4, 5, 6, 7, 8]))) as u8, number(&pick(json!([0, 1, 2]))) as usize);
     let scene = &mut scenario["scenes"][index];
     match kind {
         0 => scene["duration_s"] = pick(json!([0.35, 0.5, 0.83])),
-        1 => scene["transition"] = json!({ "type": pick(json!(["cut", "fade", "dip", "slide", "wipe", "zoom", "whip"])), "duration_s": pick(json!([0.05, 0.2, 0.9])) }),
+        1 => {
+            scene["transition"] = json!({ "type": pick(json!(["cut", "fade", "dip", "slide", "wipe", "zoom", "whip"])), "duration_s": pick(json!([0.05, 0.2, 0.9])) })
+        }
         2 => scene["motion"] = pick(json!(["none", "pan-left", "punch-in", "shake"])),
-        3 => scene["title"] = json!({ "text": pick(json!(["New", "Other"])), "start_s": pick(json!([0, 0.1])), "exit": "slide" }),
-        4 if scene["video"].is_object() => scene["video"] = json!({ "file": "clip.mp4", "start_s": pick(json!([0.4, 1.37, 2.7])), "speed": pick(json!([0.5, 1, 1.7])) }),
+        3 => {
+            scene["title"] =
+                json!({ "text": pick(json!(["New", "Other"])), "start_s": pick(json!([0, 0.1])), "exit": "slide" })
+        }
+        4 if scene["video"].is_object() => {
+            scene["video"] = json!({ "file": "clip.mp4", "start_s": pick(json!([0.4, 1.37, 2.7])), "speed": pick(json!([0.5, 1, 1.7])) })
+        }
         4 => scene["image"]["file"] = pick(json!(["0.png", "1.png"])),
         5 => scene["fit"] = pick(json!(["cover", "contain", "blur"])),
         6 => scenario["music"]["gain_db"] = pick(json!([-9, -3])),
@@ -50,7 +58,9 @@ fn after_any_edits_an_incremental_render_decodes_as_a_cold_one_does() {
         let report = warm.ok("compose p --quality draft");
         spared += number(&report["duration_s"]) * 30.0 - number(&report["frames_rendered"]);
         let _ = ["render", "../../.ralph/asset-cache"].map(|dir| std::fs::remove_dir_all(cold.at(dir)));
-        assert!(Video::open(&report["path"]).decoded() == cold.render(&scenario).decoded(), "round {round}: {scenario:#}");
+        let (incremental, whole) = (Video::open(&report["path"]).decoded(), cold.render(&scenario).decoded());
+        let differing: Vec<_> = incremental.lines().zip(whole.lines()).filter(|(a, b)| a != b).collect();
+        assert!(incremental == whole, "round {round}: {scenario}: {differing:#?}");
     }
     assert!(spared > 100.0);
 }
@@ -91,13 +101,18 @@ fn damaged_entries_are_redrawn_and_renders_at_once_agree_under_a_tiny_limit() {
     for (index, name) in studio.names(cache).iter().filter(|name| !name.ends_with(".sum")).enumerate() {
         let mut bytes = std::fs::read(studio.at(cache).join(name)).unwrap();
         let middle = bytes.len() / 2;
-        if index % 2 == 0 { bytes[middle] ^= 0x55 } else { bytes.truncate(middle) }
+        if index % 2 == 0 {
+            bytes[middle] ^= 0x55
+        } else {
+            bytes.truncate(middle)
+        }
         studio.write(&format!("{cache}/{name}"), bytes);
     }
     studio.write("render/preview.mp4", "not a video");
     assert!(studio.render(&scenario).decoded() == right);
     studio.ok("config set cache_limit_mb 0");
-    let children: Vec<_> = (0..4).map(|n| studio.spawn(&format!("compose p --quality draft --out {}.mp4", n % 2))).collect();
+    let children: Vec<_> =
+        (0..4).map(|n| studio.spawn(&format!("compose p --quality draft --out {}.mp4", n % 2))).collect();
     assert!(children.into_iter().all(|child| Video::open(&Run::of(child).ok()["path"]).decoded() == right));
     assert!(studio.names(cache).is_empty());
 }

@@ -18,7 +18,10 @@ fn a_transition_belongs_to_the_next_scene_and_the_cut_is_the_sum_of_its_scenes()
     ]);
     let video = studio.render_with(&json!({ "scenes": scenes }), "");
     video.assert_on_spec();
-    assert_eq!((video.size(), video.frame_count(), video.path.clone()), ((1080, 1920), 39, studio.at("render/final.mp4")));
+    assert_eq!(
+        (video.size(), video.frame_count(), video.path.clone()),
+        ((1080, 1920), 39, studio.at("render/final.mp4"))
+    );
     let frames = video.thumbnails();
     for (frame, color) in [(14, RED), (19, [128, 0, 128]), (24, BLUE), (32, BLUE), (33, RED), (38, BLUE)] {
         frames[frame].shows(0.5, 0.5, color);
@@ -29,13 +32,19 @@ fn a_transition_belongs_to_the_next_scene_and_the_cut_is_the_sum_of_its_scenes()
 #[test]
 fn a_still_moves_evenly_by_fractions_of_a_pixel() {
     let studio = Studio::new();
-    let stripe = image::RgbImage::from_fn(1152, 2048, |x, _| [(255.0 * (-((f64::from(x) + 0.5 - 576.0) / 9.0).powi(2)).exp()) as u8; 3].into());
+    let stripe = image::RgbImage::from_fn(1152, 2048, |x, _| {
+        [(255.0 * (-((f64::from(x) + 0.5 - 576.0) / 9.0).powi(2)).exp()) as u8; 3].into()
+    });
     studio.write("stripe.png", png(&stripe));
     let motion = json!({ "from": [1.12, 0.5, 0.5], "to": [1.12, 0.53, 0.5] });
-    let video = studio.render_with(&json!({ "scenes": [{ "id": "a", "duration_s": 0.4, "image": { "file": "stripe.png" }, "motion": motion }] }), "");
+    let video = studio.render_with(
+        &json!({ "scenes": [{ "id": "a", "duration_s": 0.4, "image": { "file": "stripe.png" }, "motion": motion }] }),
+        "--quality high",
+    );
     for (index, frame) in video.frames([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]).iter().enumerate() {
         let weights = (500..580).map(|x| (f64::from(x) + 0.5, f64::from(frame.0[(x, 900)][1])));
-        let (moment, mass) = weights.fold((0.0, 0.0), |(moment, mass), (x, weight)| (moment + x * weight, mass + weight));
+        let (moment, mass) =
+            weights.fold((0.0, 0.0), |(moment, mass), (x, weight)| (moment + x * weight, mass + weight));
         near(moment / mass, 540.0 - 0.03 * 0.12 * 1080.0 * index as f64 / 11.0, 0.1);
     }
 }
@@ -58,7 +67,9 @@ fn a_scene_lasts_as_long_as_its_narration_its_share_its_clip_or_three_seconds() 
     assert_eq!(frames(json!({ "scenes": scenes })), json!([39, 60, 15, 90]));
     let scenes = json!([{ "id": "a", "color": "red", "duration_s": 0.3 }, { "id": "b", "color": "red" }, { "id": "c", "color": "red" }]);
     assert_eq!(frames(json!({ "voiceover": { "file": "voice.wav" }, "scenes": scenes })), json!([9, 15, 15]));
-    studio.scenario(&json!({ "scenes": [{ "id": "a", "color": "red", "duration_s": 0.8, "voiceover": { "file": "voice.wav" } }] }));
+    studio.scenario(
+        &json!({ "scenes": [{ "id": "a", "color": "red", "duration_s": 0.8, "voiceover": { "file": "voice.wav" } }] }),
+    );
     says(&studio.run("compose p").fails(2, "narration_too_long"), &["scenes[0].voiceover", "1.00 s", "0.80 s"]);
     assert!(studio.names("render").is_empty());
 }
@@ -71,7 +82,10 @@ fn missing_and_stale_takes_are_refused_all_at_once_and_no_model_is_called() {
     studio.ok("generate image p --slot a-bg --prompt 'my own wording'");
     assert_eq!(column(&studio.ok("status p")["slots"], "state"), json!(["missing", "fresh"]));
     studio.scenario(&scenario("a cup"));
-    says(&studio.run("compose p").fails(2, "takes_not_ready"), &["`a-vo` is missing", "`a-bg` is stale", "ralphy make p"]);
+    says(
+        &studio.run("compose p").fails(2, "takes_not_ready"),
+        &["`a-vo` is missing", "`a-bg` is stale", "ralphy make p"],
+    );
     let draft = studio.ok("render p --draft --quality draft");
     assert_eq!((&draft["path"], &draft["stood_in"]), (&json!(studio.at("render/draft.mp4")), &json!(["a-vo", "a-bg"])));
     studio.ok("asset pick p --slot a-bg --take 1");
@@ -81,7 +95,10 @@ fn missing_and_stale_takes_are_refused_all_at_once_and_no_model_is_called() {
 #[test]
 fn captions_follow_the_spoken_word_inside_the_safe_zone() {
     let studio = Studio::new();
-    studio.write("words.json", r#"[{"text":"Fresh","startMs":200,"endMs":600},{"text":"bread","startMs":600,"endMs":1000}]"#);
+    studio.write(
+        "words.json",
+        r#"[{"text":"Fresh","startMs":200,"endMs":600},{"text":"bread","startMs":600,"endMs":1000}]"#,
+    );
     let title = json!({ "text": "A title that is long enough to need wrapping", "duration_s": 0.6 });
     let scenario = json!({ "captions": { "file": "words.json" }, "scenes": [{ "id": "a", "duration_s": 1.5, "color": "blue", "title": title }] });
     let [opening, first, second, after] = studio.render(&scenario).frames([0, 14, 26, 44]);
@@ -95,10 +112,16 @@ fn captions_follow_the_spoken_word_inside_the_safe_zone() {
 #[test]
 fn a_recording_with_known_words_is_captioned_from_its_pauses() {
     let studio = Studio::new();
-    studio.write("voice.wav", wav(3.0, |time| if (0.5..1.0).contains(&time) || time > 2.0 { 0.3 * (time * 2500.0).sin() } else { 0.0 }));
+    studio.write(
+        "voice.wav",
+        wav(3.0, |time| if (0.5..1.0).contains(&time) || time > 2.0 { 0.3 * (time * 2500.0).sin() } else { 0.0 }),
+    );
     studio.scenario(&json!({ "scenes": [{ "id": "a", "color": "blue", "vo_text": "Wait. Here it comes.", "voiceover": { "file": "voice.wav" } }] }));
     let layers = studio.ok("compose p --dry-run")["layers"].clone();
-    assert_eq!((column(&layers, "shows"), column(&layers, "start_s")), (json!(["Wait.", "Here it comes."]), json!([0.5, 2.0])));
+    assert_eq!(
+        (column(&layers, "shows"), column(&layers, "start_s")),
+        (json!(["Wait.", "Here it comes."]), json!([0.5, 2.0]))
+    );
 }
 
 #[test]

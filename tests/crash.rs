@@ -20,8 +20,16 @@ fn a_kill_at_any_step_of_a_call_loses_and_doubles_nothing() {
         studio.ok("generate image p --slot a --prompt first");
         kill_at(&studio, step, "generate image p --slot a --prompt second");
         let again = studio.ok("generate image p --slot a --prompt second");
-        assert_eq!((&again["take"], &again["current"], &again["gate"]), (&json!(2), &json!(true), &json!("pass")), "{step}");
-        assert_eq!([providers.posts("/images").len(), providers.posts("/completions").len(), studio.calls().len()], [2, 2, 4], "{step}");
+        assert_eq!(
+            (&again["take"], &again["current"], &again["gate"]),
+            (&json!(2), &json!(true), &json!("pass")),
+            "{step}"
+        );
+        assert_eq!(
+            [providers.posts("/images").len(), providers.posts("/completions").len(), studio.calls().len()],
+            [2, 2, 4],
+            "{step}"
+        );
         near(number(&studio.ok("cost p")["total_usd"]), 2.0 * (IMAGE_USD + CHAT_USD), 1e-9);
         assert_eq!(studio.names("assets"), ["a.png", "a.v1.png"], "{step}");
         studio.assert_consistent();
@@ -32,7 +40,9 @@ fn a_kill_at_any_step_of_a_call_loses_and_doubles_nothing() {
 fn a_kill_at_any_step_of_an_add_is_finished_by_job_wait() {
     for step in ["opened", "add-row"].into_iter().chain(COMMIT) {
         let studio = Studio::new();
-        [1, 2].into_iter().for_each(|seed| std::fs::write(studio.dir.join(format!("{seed}.png")), pattern(32, 32, seed)).unwrap());
+        [1, 2]
+            .into_iter()
+            .for_each(|seed| std::fs::write(studio.dir.join(format!("{seed}.png")), pattern(32, 32, seed)).unwrap());
         studio.ok("asset add p --slot a 1.png");
         kill_at(&studio, step, "asset add p --slot a 2.png");
         assert_eq!(list(&studio.ok("project show p")["jobs"]).len(), 1, "{step}");
@@ -64,7 +74,10 @@ fn a_request_that_may_have_left_is_logged_unknown_and_sent_again_only_when_asked
         says(&studio.run("make p").fails(3, "outcome_unknown"), &["--redo s-bg"]);
     }
     let [row] = &studio.calls()[..] else { panic!() };
-    assert_eq!((&row["status"], &row["cost_usd"], &row["cost_source"]), (&json!("unknown"), &estimate, &json!("estimated")));
+    assert_eq!(
+        (&row["status"], &row["cost_usd"], &row["cost_source"]),
+        (&json!("unknown"), &estimate, &json!("estimated"))
+    );
     assert!(providers.posts("").is_empty());
     studio.ok("make p --redo s-bg");
     studio.assert_consistent();

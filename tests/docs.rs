@@ -2,7 +2,11 @@ use crate::support::*;
 
 fn documents() -> Vec<String> {
     let folders = [".", "docs", "playbooks"].map(|folder| std::fs::read_dir(repository().join(folder)).unwrap());
-    let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|ending| ending == "md"));
+    let paths = folders
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|ending| ending == "md"));
     paths.map(|path| std::fs::read_to_string(path).unwrap()).collect()
 }
 
@@ -32,7 +36,11 @@ fn every_command_in_the_documents_parses() {
 #[test]
 fn every_scenario_in_the_documents_is_valid() {
     let (studio, documents) = (Studio::new(), documents());
-    let blocks: Vec<&str> = documents.iter().flat_map(|text| text.split("```json\n").skip(1)).filter_map(|rest| rest.split("```").next()).collect();
+    let blocks: Vec<&str> = documents
+        .iter()
+        .flat_map(|text| text.split("```json\n").skip(1))
+        .filter_map(|rest| rest.split("```").next())
+        .collect();
     let scenarios: Vec<&&str> = blocks.iter().filter(|block| block.contains("\"scenes\"")).collect();
     assert!(!scenarios.is_empty());
     for scenario in scenarios {

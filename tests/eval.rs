@@ -2,7 +2,11 @@ use crate::support::media::*;
 use crate::support::*;
 
 fn found(report: &Value, code: &str) -> Value {
-    list(&report["findings"]).iter().find(|finding| finding["code"] == code).unwrap_or_else(|| panic!("no {code}: {report}")).clone()
+    list(&report["findings"])
+        .iter()
+        .find(|finding| finding["code"] == code)
+        .unwrap_or_else(|| panic!("no {code}: {report}"))
+        .clone()
 }
 
 #[test]
@@ -32,7 +36,10 @@ fn any_file_is_held_to_the_delivery_spec() {
     let run = studio.run("eval workspace/projects/p/raw.mp4");
     says(&run.fails(5, "gate_refused"), &["yuv444p", "44100", "LUFS", "fast_start", "sound_length"]);
     let report = run.json();
-    assert_eq!([&found(&report, "late_first_word")["severity"], &found(&report, "late_first_cut")["severity"]], ["advice", "advice"]);
+    assert_eq!(
+        [&found(&report, "late_first_word")["severity"], &found(&report, "late_first_cut")["severity"]],
+        ["advice", "advice"]
+    );
     studio.run("eval p").fails(2, "no_cut");
     let ours = studio.render(&json!({ "scenes": [{ "id": "a", "video": { "file": "raw.mp4", "start_s": 2.5 } }] }));
     assert_eq!(studio.ok(&format!("eval {}", ours.path.display()))["gate"], "pass");

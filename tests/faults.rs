@@ -16,7 +16,8 @@ fn what_was_not_billed_is_retried_after_the_time_asked() {
     let (studio, providers) = Studio::unjudged();
     providers.next("/images", error(429, "slow down").header("retry-after", 1));
     providers.next("/images", error(502, "upstream failed"));
-    let in_flight = json!({ "error": { "code": 402, "message": "wait", "metadata": { "reason": "in_flight_budget_exhausted" } } });
+    let in_flight =
+        json!({ "error": { "code": 402, "message": "wait", "metadata": { "reason": "in_flight_budget_exhausted" } } });
     providers.next("/images", Reply::json(402, in_flight).header("retry-after", 0));
     let start = Instant::now();
     studio.ok(IMAGE);
@@ -53,12 +54,30 @@ fn a_bad_reply_never_becomes_a_take_and_is_never_resent() {
     let (studio, providers) = Studio::unjudged();
     let page = "<!DOCTYPE html><title>Link expired</title>";
     let cases = [
-        (IMAGE, "/images", Reply::json(200, json!({ "error": { "code": 502, "message": "model crashed" } })), "outage", "model crashed"),
+        (
+            IMAGE,
+            "/images",
+            Reply::json(200, json!({ "error": { "code": 502, "message": "model crashed" } })),
+            "outage",
+            "model crashed",
+        ),
         (IMAGE, "/images", Reply::bytes("text/html", page), "bad_reply", "Link expired"),
-        (IMAGE, "/images", Reply { withheld: 500, ..image_reply(&pattern(288, 512, 1)) }, "unreachable", "may have been billed"),
+        (
+            IMAGE,
+            "/images",
+            Reply { withheld: 500, ..image_reply(&pattern(288, 512, 1)) },
+            "unreachable",
+            "may have been billed",
+        ),
         (IMAGE, "/images", Reply::hang_up(), "unreachable", "may have been billed"),
         (CLIP, "/videos", error(500, "oops"), "outage", "may have been billed"),
-        ("generate music p --slot m --prompt x", "/music", Reply::bytes("audio/mpeg", r#"{"detail":"quota exceeded"}"#), "bad_reply", "quota exceeded"),
+        (
+            "generate music p --slot m --prompt x",
+            "/music",
+            Reply::bytes("audio/mpeg", r#"{"detail":"quota exceeded"}"#),
+            "bad_reply",
+            "quota exceeded",
+        ),
     ];
     for (line, path, reply, code, cause) in cases.clone() {
         providers.next(path, reply);
@@ -68,7 +87,10 @@ fn a_bad_reply_never_becomes_a_take_and_is_never_resent() {
     for bytes in [page.as_bytes(), &pattern(288, 512, 1)[..900], &tone(1.0, 200.0)] {
         providers.next_image(bytes);
         studio.run(IMAGE).fails(3, "bad_reply");
-        assert_eq!(["status", "cost_usd"].map(|name| studio.calls().last().unwrap()[name].clone()), [json!("error"), json!(IMAGE_USD)]);
+        assert_eq!(
+            ["status", "cost_usd"].map(|name| studio.calls().last().unwrap()[name].clone()),
+            [json!("error"), json!(IMAGE_USD)]
+        );
     }
     assert!(studio.names("assets").is_empty() && providers.posts("").len() == cases.len() + 3);
     studio.assert_consistent();
@@ -93,7 +115,10 @@ fn trouble_while_polling_or_downloading_never_costs_the_clip() {
 #[test]
 fn a_failed_job_and_an_endless_download_are_logged() {
     let (studio, providers) = Studio::unjudged();
-    providers.next("/job-0", Reply::json(200, json!({ "id": "job-0", "status": "failed", "error": "Content policy violation" })));
+    providers.next(
+        "/job-0",
+        Reply::json(200, json!({ "id": "job-0", "status": "failed", "error": "Content policy violation" })),
+    );
     studio.run(CLIP).fails(3, "moderation");
     providers.next("/content", Reply { withheld: 3 << 30, ..Reply::bytes("video/mp4", "") });
     studio.run(CLIP).fails(3, "too_large");
@@ -105,7 +130,9 @@ fn a_failed_job_and_an_endless_download_are_logged() {
 fn a_providers_concurrency_limit_holds_across_processes() {
     let (studio, providers) = Studio::online();
     providers.state().call_time = Duration::from_millis(400);
-    let children: Vec<_> = (0..6).map(|n| studio.spawn(&format!("generate voiceover p --slot v{n} --voice v1 --text 'A few words'"))).collect();
+    let children: Vec<_> = (0..6)
+        .map(|n| studio.spawn(&format!("generate voiceover p --slot v{n} --voice v1 --text 'A few words'")))
+        .collect();
     children.into_iter().for_each(|child| drop(Run::of(child).ok()));
     assert_eq!(providers.state().most_in_flight, 2);
 }

@@ -7,7 +7,9 @@ use crate::support::media::*;
 use crate::support::*;
 
 fn showing(files: &[(&str, &str)], seconds: f64) -> Value {
-    let scenes = files.iter().enumerate().map(|(index, (field, file))| json!({ "id": format!("s{index}"), "duration_s": seconds, *field: { "file": file } }));
+    let scenes = files.iter().enumerate().map(
+        |(index, (field, file))| json!({ "id": format!("s{index}"), "duration_s": seconds, *field: { "file": file } }),
+    );
     json!({ "scenes": scenes.collect::<Value>() })
 }
 
@@ -28,9 +30,22 @@ fn stills_of_any_depth_size_profile_or_name_keep_their_colour() {
     studio.write("really-jpeg.png", jpeg(&RgbImage::from_pixel(180, 320, GREEN.into()), |_| {}));
     studio.write("cmyk.jpg", include_bytes!("fixtures/cmyk-red.jpg"));
     let wide_gamut = moxcms::ColorProfile::new_display_p3().encode().unwrap();
-    studio.write("p3.jpg", jpeg(&RgbImage::from_pixel(180, 320, [93, 189, 83].into()), |encoder| encoder.set_icc_profile(wide_gamut).unwrap()));
+    studio.write(
+        "p3.jpg",
+        jpeg(&RgbImage::from_pixel(180, 320, [93, 189, 83].into()), |encoder| {
+            encoder.set_icc_profile(wide_gamut).unwrap()
+        }),
+    );
     image::ImageBuffer::from_pixel(180, 320, image::Luma([32_896_u16])).save(studio.at("grey16.png")).unwrap();
-    let cases = [("green.png", GREEN), ("odd.png", GREEN), ("dot.png", GREEN), ("really-jpeg.png", GREEN), ("p3.jpg", GREEN), ("cmyk.jpg", RED), ("grey16.png", [128; 3])];
+    let cases = [
+        ("green.png", GREEN),
+        ("odd.png", GREEN),
+        ("dot.png", GREEN),
+        ("really-jpeg.png", GREEN),
+        ("p3.jpg", GREEN),
+        ("cmyk.jpg", RED),
+        ("grey16.png", [128; 3]),
+    ];
     let video = studio.render(&showing(&cases.map(|(file, _)| ("image", file)), 0.2));
     video.assert_on_spec();
     video.thumbnails().iter().step_by(6).zip(cases).for_each(|(frame, (_, color))| frame.shows(0.5, 0.5, color));
@@ -41,13 +56,25 @@ fn stills_of_any_depth_size_profile_or_name_keep_their_colour() {
 fn a_photo_is_turned_upright_before_it_is_cropped() {
     let studio = Studio::new();
     // Wider than the frame, so that the focus has to pick the right end of the stored picture.
-    let upright = RgbImage::from_fn(360, 320, |x, y| if x >= 180 { GREEN } else if y < 160 { RED } else { BLUE }.into());
+    let upright = RgbImage::from_fn(360, 320, |x, y| {
+        if x >= 180 {
+            GREEN
+        } else if y < 160 {
+            RED
+        } else {
+            BLUE
+        }
+        .into()
+    });
     for exif in 1..=8_u8 {
         let undo = image::metadata::Orientation::from_exif([1, 2, 3, 4, 5, 8, 7, 6][usize::from(exif) - 1]).unwrap();
         let mut stored = image::DynamicImage::from(upright.clone());
         stored.apply_orientation(undo);
         let tag = [&b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0"[..], &[exif], &[0; 6]].concat();
-        studio.write(&format!("{exif}.jpg"), jpeg(&stored.into_rgb8(), |encoder| encoder.set_exif_metadata(tag).unwrap()));
+        studio.write(
+            &format!("{exif}.jpg"),
+            jpeg(&stored.into_rgb8(), |encoder| encoder.set_exif_metadata(tag).unwrap()),
+        );
     }
     let scenes = (1..=8).map(|exif| json!({ "id": format!("s{exif}"), "duration_s": 0.2, "image": { "file": format!("{exif}.jpg") }, "focus": [0, 0.5] }));
     for frame in studio.render(&json!({ "scenes": scenes.collect::<Value>() })).thumbnails() {
@@ -96,14 +123,19 @@ fn clips_are_turned_squared_converted_and_flattened() {
     let turn = [0, -0x10000, 0, 0x10000, 0].map(i32::to_be_bytes).concat();
     sideways[matrix..matrix + 20].copy_from_slice(&turn);
     studio.write("rotated.mp4", sideways);
-    studio.ffmpeg("-f lavfi -i color=black:s=180x320:d=1,drawbox=50:120:80:80:white:fill,scale=90:320,setsar=2 sar.mp4");
+    studio
+        .ffmpeg("-f lavfi -i color=black:s=180x320:d=1,drawbox=50:120:80:80:white:fill,scale=90:320,setsar=2 sar.mp4");
     studio.ffmpeg("-f lavfi -i color=magenta@0:s=180x320:d=1,format=yuva420p,drawbox=50:120:80:80:white:fill:replace=1 -c:v libvpx-vp9 alpha.webm");
     studio.ffmpeg("-loop 1 -i green.png -t 1 -pix_fmt yuv420p untagged.mp4");
     studio.ffmpeg("-loop 1 -i green.png -t 1 -pix_fmt yuvj420p full.mov");
     studio.ffmpeg("-loop 1 -i green.png -t 1 -c:v png rgb.mov");
     let to_hlg = "zscale=tin=bt709:pin=bt709:t=arib-std-b67:p=bt2020:m=bt2020nc:r=tv:npl=203,format=yuv420p10le";
     studio.ffmpeg(&format!("-loop 1 -i green.png -t 1 -vf {to_hlg} -c:v libx265 -color_trc arib-std-b67 -color_primaries bt2020 -colorspace bt2020nc hlg.mov"));
-    let mut scenario = showing(&["rotated.mp4", "sar.mp4", "alpha.webm", "untagged.mp4", "full.mov", "rgb.mov", "hlg.mov"].map(|file| ("video", file)), 0.2);
+    let mut scenario = showing(
+        &["rotated.mp4", "sar.mp4", "alpha.webm", "untagged.mp4", "full.mov", "rgb.mov", "hlg.mov"]
+            .map(|file| ("video", file)),
+        0.2,
+    );
     scenario["scenes"][2]["color"] = json!("blue");
     let video = studio.render(&scenario);
     video.assert_on_spec();
@@ -150,7 +182,9 @@ fn music_outlasts_the_voice_sits_under_it_and_keeps_its_sides() {
     studio.write("voice.wav", tone(1.0, 1000.0));
     studio.write("cover.png", flat(64, 64, GREEN));
     let sides = "aevalsrc='0.3*sin(2*PI*220*t)|0.3*sin(2*PI*330*t)':d=3:s=44100";
-    studio.ffmpeg(&format!("-f lavfi -i \"{sides}\" -i cover.png -map 0 -map 1 -c:v copy -disposition:v attached_pic music.mp3"));
+    studio.ffmpeg(&format!(
+        "-f lavfi -i \"{sides}\" -i cover.png -map 0 -map 1 -c:v copy -disposition:v attached_pic music.mp3"
+    ));
     near(number(&studio.ok("asset add p --slot song workspace/projects/p/music.mp3")["duration_s"]), 3.0, 0.03);
     let scenes = json!([{ "id": "a", "duration_s": 3, "color": "red", "voiceover": { "file": "voice.wav" } }]);
     let video = studio.render(&json!({ "music": { "slot": "song", "fade_out_s": 0 }, "scenes": scenes }));
@@ -165,7 +199,9 @@ fn music_outlasts_the_voice_sits_under_it_and_keeps_its_sides() {
 fn sharp_transients_stay_under_the_ceiling_in_the_delivered_file() {
     let studio = Studio::new();
     studio.ffmpeg("-f lavfi -i \"aevalsrc='0.15*sin(2*PI*200*t)+0.8*sgn(random(0)-0.5)*lt(mod(t,0.25),0.01)':d=3:s=48000\" peaky.wav");
-    studio.render(&json!({ "music": { "file": "peaky.wav" }, "scenes": [{ "id": "a", "color": "red" }] })).assert_on_spec();
+    studio
+        .render(&json!({ "music": { "file": "peaky.wav" }, "scenes": [{ "id": "a", "color": "red" }] }))
+        .assert_on_spec();
 }
 
 #[test]
@@ -184,7 +220,8 @@ fn twenty_short_scenes_do_not_drift() {
     let video = studio.render(&json!({ "scenes": scenes.collect::<Value>() }));
     video.assert_on_spec();
     let (frames, ticks) = (video.thumbnails(), video.sound().onsets());
-    let cuts: Vec<usize> = (1..frames.len()).filter(|at| !close(frames[*at].at(0.5, 0.5), frames[at - 1].at(0.5, 0.5), 50)).collect();
+    let cuts: Vec<usize> =
+        (1..frames.len()).filter(|at| !close(frames[*at].at(0.5, 0.5), frames[at - 1].at(0.5, 0.5), 50)).collect();
     assert_eq!((cuts.len(), ticks.len()), (19, 20));
     cuts.iter().zip(&ticks[1..]).for_each(|(cut, tick)| near(*tick, *cut as f64 / 30.0, 0.003));
 }
@@ -201,7 +238,12 @@ fn every_script_is_drawn_inside_the_frame_or_its_font_is_asked_for() {
         captioned(&studio, format!("1\n00:00:00,000 --> 00:00:03,000\n{line}\n"));
         Picture::open(&studio.ok("compose p --frame 0.1")["path"])
     };
-    let lines = ["今天我们一起来看看怎样用一部手机拍出好看又清楚的竖屏短视频", "วันนี้อากาศดีมากเราไปเที่ยวทะเลกันเถอะ", "Доброе утро", "Rindfleischetikettierungsüberwachungsaufgabenübertragungsgesetz"];
+    let lines = [
+        "今天我们一起来看看怎样用一部手机拍出好看又清楚的竖屏短视频",
+        "วันนี้อากาศดีมากเราไปเที่ยวทะเลกันเถอะ",
+        "Доброе утро",
+        "Rindfleischetikettierungsüberwachungsaufgabenübertragungsgesetz",
+    ];
     for line in lines {
         let [left, _, right, _] = shot(line).bounds_of(WHITE);
         assert!(left > 0.1 && right < 0.9 && right - left > 0.25, "{line}");
@@ -212,7 +254,9 @@ fn every_script_is_drawn_inside_the_frame_or_its_font_is_asked_for() {
     let [left, top, right, _] = arabic.bounds_of(WHITE);
     let inked = |x: u32, rows: std::ops::Range<u32>| rows.into_iter().any(|y| close(arabic.0[(x, y)].0, WHITE, 40));
     let (left, right, top) = ((left * 1080.0) as u32, (right * 1080.0) as u32, (top * 1920.0) as u32);
-    assert!((right - 12..right).any(|x| inked(x, top..top + 4)) && (left + 2..right - 30).all(|x| inked(x, 1200..1500)));
+    assert!(
+        (right - 12..right).any(|x| inked(x, top..top + 4)) && (left + 2..right - 30).all(|x| inked(x, 1200..1500))
+    );
 
     captioned(&studio, "1\n00:00:00,000 --> 00:00:03,000\nAh \u{10FFF0}\n");
     says(&studio.run("compose p").fails(4, "font_missing"), &["U+10FFF0", "install"]);
@@ -224,10 +268,19 @@ fn untidy_subtitles_give_the_same_cues() {
     let untidy = "\u{FEFF}1\r\n00:00:00,000 --> 00:00:01,500\r\n<i>First</i>\r\n\r\n\r\n2\r\n00:00:01.000 --> 00:00:02,000\r\n<font color=\"red\">Second</font>\r\n\r\n3\r\n00:00:02,000 --> 00:00:03,000\r\n{\\an8}1 &lt; 3";
     let vtt = "WEBVTT - title\n\nNOTE a remark\n\nintro\n00:00.000 --> 00:01.000 line:90%\n<v Ann>First\n\n00:01.000 --> 00:02.000\nSecond\n\n00:02.000 --> 00:03.000\n1 < 3\n";
     let utf16: Vec<u8> = untidy.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [untidy.into(), vtt.into(), utf16, untidy.replace("\r\n", "\r").into_bytes(), untidy.replace("\r\n\r\n", "\r\n").into_bytes()] {
+    for bytes in [
+        untidy.into(),
+        vtt.into(),
+        utf16,
+        untidy.replace("\r\n", "\r").into_bytes(),
+        untidy.replace("\r\n\r\n", "\r\n").into_bytes(),
+    ] {
         captioned(&studio, bytes);
         let layers = studio.ok("compose p --dry-run")["layers"].clone();
-        assert_eq!(["shows", "start_s", "end_s"].map(|name| column(&layers, name)), [json!(["First", "Second", "1 < 3"]), json!([0.0, 1.0, 2.0]), json!([1.0, 2.0, 3.0])]);
+        assert_eq!(
+            ["shows", "start_s", "end_s"].map(|name| column(&layers, name)),
+            [json!(["First", "Second", "1 < 3"]), json!([0.0, 1.0, 2.0]), json!([1.0, 2.0, 3.0])]
+        );
     }
     captioned(&studio, "1\n00:00:00,000 --> soon\nHello\n");
     says(&studio.run("compose p").fails(2, "bad_captions"), &["captions.srt", "line 2"]);

@@ -10,14 +10,32 @@ fn an_image_is_sent_with_its_options_and_logged_at_its_bill() {
     std::fs::write(studio.dir.join("my mug.png"), pattern(300, 200, 1)).unwrap();
     let line = "generate image --project p --slot hero --prompt 'a mug' --ref 'my mug.png' --aspect 1:1 --negative text --note why";
     let made = studio.ok(line);
-    assert_eq!(["slot", "take", "gate", "cost_usd", "judge_cost_usd"].map(|name| made[name].clone()), [json!("hero"), json!(1), json!("pass"), json!(IMAGE_USD), json!(CHAT_USD)]);
+    assert_eq!(
+        ["slot", "take", "gate", "cost_usd", "judge_cost_usd"].map(|name| made[name].clone()),
+        [json!("hero"), json!(1), json!("pass"), json!(IMAGE_USD), json!(CHAT_USD)]
+    );
     assert_eq!(Picture::open(&made["path"]).0.dimensions(), (288, 288));
     let sent = providers.last("/images");
     assert_eq!((&sent["model"], &sent["aspect_ratio"]), (&made["model"], &json!("1:1")));
     says(sent["prompt"].as_str().unwrap(), &["a mug", "Do not show: text"]);
-    assert_eq!(image::load_from_memory(&data_url_bytes(&sent["input_references"][0]["image_url"]["url"])).unwrap().width(), 300);
+    assert_eq!(
+        image::load_from_memory(&data_url_bytes(&sent["input_references"][0]["image_url"]["url"])).unwrap().width(),
+        300
+    );
     let row = &studio.calls()[0];
-    for name in ["timestamp", "provider", "endpoint", "kind", "slot", "input", "output", "latency_ms", "call_id", "take", "hash"] {
+    for name in [
+        "timestamp",
+        "provider",
+        "endpoint",
+        "kind",
+        "slot",
+        "input",
+        "output",
+        "latency_ms",
+        "call_id",
+        "take",
+        "hash",
+    ] {
         assert!(!row[name].is_null(), "{name}");
     }
     assert_eq!([&row["status"], &row["cost_source"], &row["note"]], ["ok", "billed", "why"]);
@@ -41,7 +59,11 @@ fn a_dry_run_of_any_kind_sends_and_writes_nothing() {
         ("text --prompt hiya --max-tokens 100", 0.0007515),
     ];
     for (line, usd) in quotes {
-        assert_eq!(studio.ok(&format!("generate {line} --project p --slot s --dry-run"))["estimate_usd"], usd, "{line}");
+        assert_eq!(
+            studio.ok(&format!("generate {line} --project p --slot s --dry-run"))["estimate_usd"],
+            usd,
+            "{line}"
+        );
     }
     assert!(studio.snapshot() == before && providers.state().seen.is_empty());
 }
@@ -56,7 +78,8 @@ fn of_several_variants_the_best_that_passes_becomes_current() {
     providers.state().holding = false;
     let made = Run::of(child).ok();
     assert_eq!((&made["score"], &made["current"], list(&made["variants"]).len()), (&json!(9.0), &json!(true), 3));
-    let seeds: std::collections::HashSet<String> = providers.posts("/images").iter().map(|request| request.json()["seed"].to_string()).collect();
+    let seeds: std::collections::HashSet<String> =
+        providers.posts("/images").iter().map(|request| request.json()["seed"].to_string()).collect();
     assert_eq!(seeds.len(), 3);
     list(&made["variants"]).iter().for_each(|variant| drop(read(&variant["path"])));
     studio.assert_consistent();
@@ -71,7 +94,10 @@ fn a_clip_gets_a_fitted_clean_first_frame_a_sold_length_and_no_sound() {
     let clip = studio.ok("generate video p --slot c --prompt drift --duration 4.5 --model veo-lite --first-frame photo.jpg --last-frame photo.jpg");
     assert_eq!((&clip["gate"], &clip["duration_s"], &clip["cost_usd"]), (&json!("pass"), &json!(6.0), &json!(0.504)));
     let sent = providers.last("/videos");
-    assert_eq!(["duration", "generate_audio", "resolution", "aspect_ratio"].map(|name| sent[name].clone()), [json!(6), json!(false), json!("720p"), json!("9:16")]);
+    assert_eq!(
+        ["duration", "generate_audio", "resolution", "aspect_ratio"].map(|name| sent[name].clone()),
+        [json!(6), json!(false), json!("720p"), json!("9:16")]
+    );
     assert_eq!(column(&sent["frame_images"], "frame_type"), json!(["first_frame", "last_frame"]));
     let frame = data_url_bytes(&sent["frame_images"][0]["image_url"]["url"]);
     assert!(!String::from_utf8_lossy(&frame).contains("GPS-SECRET"));
@@ -97,7 +123,10 @@ fn a_request_past_a_models_limits_is_refused_before_paying() {
     for (options, cause) in cases {
         says(&studio.run(&format!("generate video p --slot c --prompt x {options}")).fails(2, "over_limit"), &[cause]);
     }
-    says(&studio.run("generate video p --slot c --prompt x --duration 5 --model klingg").fails(2, "unknown_model"), &["`kling`"]);
+    says(
+        &studio.run("generate video p --slot c --prompt x --duration 5 --model klingg").fails(2, "unknown_model"),
+        &["`kling`"],
+    );
     studio.run("generate video p --slot c --prompt x --duration 5 --model seedream").fails(2, "wrong_model");
     assert!(studio.snapshot() == before && providers.posts("").is_empty());
 }
@@ -121,7 +150,10 @@ fn a_voiceover_has_word_timings_and_needs_a_chosen_voice() {
 fn music_and_effects_are_bought_at_the_length_asked() {
     let (studio, providers) = Studio::online();
     near(number(&studio.ok("generate music p --slot m --prompt keys --duration 4")["duration_s"]), 4.0, 0.06);
-    assert_eq!(providers.last("/music"), json!({ "prompt": "keys", "model_id": "music_v2_5", "force_instrumental": true, "music_length_ms": 4000 }));
+    assert_eq!(
+        providers.last("/music"),
+        json!({ "prompt": "keys", "model_id": "music_v2_5", "force_instrumental": true, "music_length_ms": 4000 })
+    );
     studio.ok("generate sfx p --slot bell --prompt bell --loop --prompt-influence 0.7");
     assert_eq!(providers.last("/sound-generation")["loop"], true);
     assert_eq!(studio.names("assets"), ["bell.mp3", "m.mp3"]);
@@ -133,8 +165,14 @@ fn captions_come_from_the_voice_take_else_alignment_else_transcription() {
     studio.ok("generate voiceover p --slot vo --voice v1 --text 'Fish & chips. Now <hot>.'");
     let free = studio.ok("generate captions p --audio vo");
     assert_eq!((&free["model"], &free["cost_usd"], providers.posts("").len()), (&json!("local/words"), &json!(0.0), 1));
-    assert_eq!(read(&free["srt_path"]), b"1\n00:00:00,000 --> 00:00:00,780\nFish & chips.\n\n2\n00:00:00,840 --> 00:00:01,440\nNow <hot>.\n\n");
-    says(&String::from_utf8(read(&free["vtt_path"])).unwrap(), &["WEBVTT\n\n00:00:00.000 --> 00:00:00.780\nFish &amp; chips.", "&lt;hot&gt;"]);
+    assert_eq!(
+        read(&free["srt_path"]),
+        b"1\n00:00:00,000 --> 00:00:00,780\nFish & chips.\n\n2\n00:00:00,840 --> 00:00:01,440\nNow <hot>.\n\n"
+    );
+    says(
+        &String::from_utf8(read(&free["vtt_path"])).unwrap(),
+        &["WEBVTT\n\n00:00:00.000 --> 00:00:00.780\nFish &amp; chips.", "&lt;hot&gt;"],
+    );
     std::fs::write(studio.dir.join("talk.wav"), tone(3.0, 300.0)).unwrap();
     assert_eq!(studio.ok("generate captions p --audio talk.wav --text 'known words'")["model"], "forced-alignment");
     let heard = studio.ok("generate captions p --audio talk.wav --language en");
@@ -145,11 +183,19 @@ fn captions_come_from_the_voice_take_else_alignment_else_transcription() {
 fn long_audio_is_split_at_pauses_and_none_of_it_is_lost() {
     let (studio, providers) = Studio::online();
     let pause = |time: f64| (40.5..41.5).contains(&time) || (82.5..83.5).contains(&time);
-    std::fs::write(studio.dir.join("talk.wav"), wav(120.0, |time| if pause(time) { 0.0 } else { 0.3 * (time * 2000.0).sin() })).unwrap();
+    std::fs::write(
+        studio.dir.join("talk.wav"),
+        wav(120.0, |time| if pause(time) { 0.0 } else { 0.3 * (time * 2000.0).sin() }),
+    )
+    .unwrap();
     let heard = studio.ok("generate captions p --audio talk.wav --model whisper");
     assert_eq!((providers.posts("/transcriptions").len(), &heard["cost_usd"]), (3, &json!(0.012)));
     let words: Value = serde_json::from_slice(&read(&heard["path"])).unwrap();
-    let restarts: Vec<f64> = list(&words).iter().filter(|word| word["text"] == "word0").map(|word| number(&word["startMs"]) / 1000.0 - 0.1).collect();
+    let restarts: Vec<f64> = list(&words)
+        .iter()
+        .filter(|word| word["text"] == "word0")
+        .map(|word| number(&word["startMs"]) / 1000.0 - 0.1)
+        .collect();
     assert!(pause(restarts[1]) && pause(restarts[2]), "{restarts:?}");
     assert!(number(&list(&words).last().unwrap()["endMs"]) > 118_500.0);
     studio.assert_consistent();
@@ -160,7 +206,10 @@ fn openrouter_alone_can_speak_and_its_late_bill_replaces_the_estimate() {
     let (mut studio, providers) = Studio::online();
     studio.set("ELEVENLABS_API_KEY", "");
     providers.next("/generation", Reply::json(200, json!({ "data": { "total_cost": 0.00001 } })));
-    assert_eq!(studio.ok("generate voiceover p --slot vo --text 'Twenty letters, here' --model kokoro --voice af_bella")["cost_usd"], 0.00001);
+    assert_eq!(
+        studio.ok("generate voiceover p --slot vo --text 'Twenty letters, here' --model kokoro --voice af_bella")["cost_usd"],
+        0.00001
+    );
     assert_eq!(column(&studio.rows()[..2].into(), "cost_usd"), json!([0.0000124, -0.0000024]));
     // These voices send bare samples.
     let bare = studio.ok("generate voiceover p --slot vo --text 'Twenty letters, here' --model google/gemini-tts --voice Kore --max-usd 0.01");
@@ -201,10 +250,15 @@ fn fal_runs_a_clip_through_its_queue() {
     let (studio, providers) = Studio::unjudged();
     providers.state().job_time = Duration::from_millis(300);
     let clip = studio.ok("generate video p --slot c --prompt drift --duration 5 --model flux");
-    assert_eq!((&clip["duration_s"], &clip["cost_usd"], &clip["gate"]), (&json!(5.0), &json!(0.85), &json!("unscored")));
+    assert_eq!(
+        (&clip["duration_s"], &clip["cost_usd"], &clip["gate"]),
+        (&json!(5.0), &json!(0.85), &json!("unscored"))
+    );
     assert_eq!(providers.last("/fal/blackforestlabs/flux-3-max/text-to-video")["duration"], 5);
     providers.next("/status", Reply::json(200, json!({ "status": "COMPLETED", "error": "runner lost" })));
-    (0..4).for_each(|_| providers.next("/requests/1", Reply::json(500, json!({ "detail": "runner lost" })).header("retry-after", 0)));
+    (0..4).for_each(|_| {
+        providers.next("/requests/1", Reply::json(500, json!({ "detail": "runner lost" })).header("retry-after", 0))
+    });
     studio.ok("generate video p --slot c --prompt again --duration 5 --model flux");
     assert_eq!((providers.posts("").len(), studio.calls().len()), (3, 2));
 }
@@ -226,20 +280,29 @@ fn a_server_named_in_the_config_takes_text_pictures_and_speech() {
 #[test]
 fn the_keyless_models_make_real_takes() {
     let studio = Studio::new();
-    let card = Picture::open(&studio.ok("generate image p --slot card --model local/card --prompt 'Baked at five' --aspect 16:9")["path"]);
+    let card = Picture::open(
+        &studio.ok("generate image p --slot card --model local/card --prompt 'Baked at five' --aspect 16:9")["path"],
+    );
     let [left, top, right, bottom] = card.bounds(|pixel| pixel == WHITE).unwrap();
     assert!(card.0.dimensions() == (2048, 1152) && left > 0.1 && right < 0.9 && top > 0.3 && bottom < 0.7);
 
-    let bed = Video::open(&studio.ok("generate music p --slot bed --model local/bed --prompt '100 bpm' --duration 5")["path"]).sound();
+    let bed = Video::open(
+        &studio.ok("generate music p --slot bed --model local/bed --prompt '100 bpm' --duration 5")["path"],
+    )
+    .sound();
     assert_eq!(bed.0.len(), 5 * 48_000);
     assert!((bed.0[0][0] - bed.0[5 * 48_000 - 1][0]).abs() < 0.01);
 
     let spoken = studio.ok("generate voiceover p --slot vo --model local/voice --text 'One of the 2025 loaves. Go!'");
     assert_eq!(column(&spoken["words"], "text"), json!(["One", "of", "the", "2025", "loaves.", "Go!"]));
-    let (sound, time) = (Video::open(&spoken["path"]).sound(), |word: usize, edge: &str| number(&spoken["words"][word][edge]));
+    let (sound, time) =
+        (Video::open(&spoken["path"]).sound(), |word: usize, edge: &str| number(&spoken["words"][word][edge]));
     let peak = |span| sound.part(span).iter().map(|sample| sample[0].abs()).fold(0.0, f64::max);
     assert!(time(3, "end_s") - time(3, "start_s") > 0.9, "{}", spoken["words"]);
-    assert!(peak(time(4, "end_s") + 0.02..time(5, "start_s") - 0.02) < 0.01 && peak(time(5, "start_s")..time(5, "end_s")) > 0.1);
+    assert!(
+        peak(time(4, "end_s") + 0.02..time(5, "start_s") - 0.02) < 0.01
+            && peak(time(5, "start_s")..time(5, "end_s")) > 0.1
+    );
     assert_eq!(studio.ok("cost p")["total_usd"], 0.0);
     studio.assert_consistent();
 }

@@ -13,7 +13,10 @@ fn no_wait_leaves_a_job_that_wait_collects() {
     let started = studio.ok(&format!("{CLIP} --no-wait"));
     assert_eq!((&started["status"], &started["take"]), (&json!("running"), &Value::Null));
     let job = &studio.ok("job list p")["jobs"][0];
-    assert_eq!((&job["job_id"], &job["stage"], &job["attended"]), (&started["job_id"], &json!("running"), &json!(false)));
+    assert_eq!(
+        (&job["job_id"], &job["stage"], &job["attended"]),
+        (&started["job_id"], &json!("running"), &json!(false))
+    );
     assert_eq!(studio.ok("budget show p")["caps"][0]["reserved_usd"], job["reserved_usd"]);
     let waited = studio.run("job wait p --timeout 0.3");
     waited.fails(7, "still_running");
@@ -70,7 +73,8 @@ fn two_hundred_kills_at_random_moments_lose_no_clip_and_buy_none_twice() {
     studio.ok("budget set p --usd 90");
     providers.state().job_time = Duration::from_millis(60);
     providers.state().call_time = Duration::from_millis(10);
-    let line = |n: usize| format!("generate video p --slot c{n} --prompt 'clip {n}' --duration 2 --model alibaba/wan-2.7");
+    let line =
+        |n: usize| format!("generate video p --slot c{n} --prompt 'clip {n}' --duration 2 --model alibaba/wan-2.7");
     studio.ok(&line(998));
     let start = Instant::now();
     studio.ok(&line(999));
@@ -90,7 +94,8 @@ fn two_hundred_kills_at_random_moments_lose_no_clip_and_buy_none_twice() {
     for n in 0..200 {
         let state = providers.state();
         let jobs: Vec<_> = state.jobs.iter().filter(|job| job.request["prompt"] == format!("clip {n}")).collect();
-        let statuses: Vec<&Value> = calls.iter().filter(|row| row["slot"] == format!("c{n}")).map(|row| &row["status"]).collect();
+        let statuses: Vec<&Value> =
+            calls.iter().filter(|row| row["slot"] == format!("c{n}")).map(|row| &row["status"]).collect();
         match (&jobs[..], in_submit.contains(&format!("c{n}"))) {
             ([] | [providers::VideoJob { polls: 0, .. }], true) => assert_eq!(statuses, ["unknown"]),
             ([_], false) => assert_eq!(statuses, ["ok"]),

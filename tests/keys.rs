@@ -15,7 +15,9 @@ fn store(studio: &Studio, options: &str, key: &str) -> Run {
 #[test]
 fn a_canary_key_reaches_no_output_file_child_or_other_origin() {
     let (mut studio, providers) = Studio::online();
-    ["ffmpeg", "ffprobe", "espeak-ng"].into_iter().for_each(|program| studio.shim(program, "{ env; echo \"$*\"; } >>\"$HOME/children\""));
+    ["ffmpeg", "ffprobe", "espeak-ng"]
+        .into_iter()
+        .for_each(|program| studio.shim(program, "{ env; echo \"$*\"; } >>\"$HOME/children\""));
     let heard = Arc::<Mutex<Vec<String>>>::default();
     let (log, origin) = (heard.clone(), providers.url().to_owned());
     let other = Server::start(move |request| {
@@ -26,12 +28,15 @@ fn a_canary_key_reaches_no_output_file_child_or_other_origin() {
     providers.next("/images", Reply::json(400, json!({ "error": { "message": format!("bad header: Bearer {KEY}") } })));
     providers.next("/images", Reply::bytes("text/html", format!("<p>{KEY}</p>")));
     providers.next("/content", Reply::json(302, Value::Null).header("location", &foreign));
-    providers.next("/job-1", Reply::json(200, json!({ "id": "job-1", "status": "completed", "unsigned_urls": [foreign] })));
+    providers
+        .next("/job-1", Reply::json(200, json!({ "id": "job-1", "status": "completed", "unsigned_urls": [foreign] })));
     providers.next("/requests/2", Reply::json(200, json!({ "video": { "url": foreign } })));
     providers.next("/music", Reply::json(307, Value::Null).header("location", &foreign));
     providers.next("/with-timestamps", Reply::bytes("application/json", json!({ "detail": KEY }).to_string()));
     providers.next("/sound-generation", Reply::bytes("audio/mpeg", format!("denied for {KEY}")));
-    studio.scenario(&json!({ "scenes": [{ "id": "s", "vo_text": "Hello there", "voice": "local/voice", "color": "navy" }] }));
+    studio.scenario(
+        &json!({ "scenes": [{ "id": "s", "vo_text": "Hello there", "voice": "local/voice", "color": "navy" }] }),
+    );
     let lines = [
         "generate image p --slot a --prompt mug",
         "generate image p --slot a --prompt mug",
@@ -49,12 +54,18 @@ fn a_canary_key_reaches_no_output_file_child_or_other_origin() {
         "config get providers.openrouter.key",
         "project log p",
     ];
-    let said: String = lines.map(|line| studio.run(line)).iter().flat_map(|run| [run.stdout.as_str(), &run.stderr]).collect();
+    let said: String =
+        lines.map(|line| studio.run(line)).iter().flat_map(|run| [run.stdout.as_str(), &run.stderr]).collect();
     assert!(said.contains("[key]") && !said.contains(KEY) && !said.contains("SIGNED"));
     assert_eq!(heard.lock().unwrap().len(), 3);
     assert!(!heard.lock().unwrap().concat().contains(KEY));
     says(&std::fs::read_to_string(studio.dir.join("children")).unwrap(), &["PATH=", "--ipa", "libx264"]);
-    let holders: Vec<_> = studio.snapshot().into_iter().filter(|(_, bytes)| [KEY, "SIGNED"].iter().any(|secret| String::from_utf8_lossy(bytes).contains(secret))).map(|(path, _)| path).collect();
+    let holders: Vec<_> = studio
+        .snapshot()
+        .into_iter()
+        .filter(|(_, bytes)| [KEY, "SIGNED"].iter().any(|secret| String::from_utf8_lossy(bytes).contains(secret)))
+        .map(|(path, _)| path)
+        .collect();
     assert_eq!(holders, [studio.dir.join("home/config.json")]);
     assert_eq!(holders[0].metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
@@ -82,7 +93,12 @@ fn a_job_file_cannot_send_the_key_elsewhere() {
     let ((studio, _providers), other) = (Studio::unjudged(), Providers::start());
     studio.ok("generate video p --slot c --prompt drift --duration 3 --no-wait");
     let journal = format!(".jobs/{}/job.jsonl", studio.names(".jobs")[0]);
-    studio.write(&journal, std::fs::read_to_string(studio.at(&journal)).unwrap().replace("\"/api/v1/", &format!("\"{}/api/v1/", other.url())));
+    studio.write(
+        &journal,
+        std::fs::read_to_string(studio.at(&journal))
+            .unwrap()
+            .replace("\"/api/v1/", &format!("\"{}/api/v1/", other.url())),
+    );
     assert_eq!(studio.ok("job wait p")["collected"][0]["take"], 1);
     assert!(other.state().seen.is_empty());
 }
@@ -93,7 +109,8 @@ fn a_missing_key_is_an_error_and_a_damaged_config_shows_none() {
     studio.set("OPENROUTER_API_KEY", "");
     studio.run("generate image p --slot a --prompt mug").fails(4, "key_missing");
     assert!(studio.rows().is_empty());
-    std::fs::write(studio.dir.join("home/config.json"), json!({ "providers": { "openrouter": KEY } }).to_string()).unwrap();
+    std::fs::write(studio.dir.join("home/config.json"), json!({ "providers": { "openrouter": KEY } }).to_string())
+        .unwrap();
     let refusal = studio.run("config list").fails(2, "bad_field");
     assert!(refusal.contains("providers.openrouter") && !refusal.contains(KEY));
 }
@@ -101,7 +118,9 @@ fn a_missing_key_is_an_error_and_a_damaged_config_shows_none() {
 #[test]
 fn doctor_gives_each_failure_its_fix() {
     let (mut studio, _providers) = Studio::online();
-    let named = |report: &Value, name: &str| list(&report["checks"]).iter().find(|check| check["name"] == name).unwrap().clone();
+    let named = |report: &Value, name: &str| {
+        list(&report["checks"]).iter().find(|check| check["name"] == name).unwrap().clone()
+    };
     let healthy = studio.ok("doctor");
     assert_eq!(named(&healthy, "elevenlabs")["detail"], "600 credits left on the creator plan");
     assert_eq!([&named(&healthy, "encoders")["status"], &named(&healthy, "fal")["status"]], ["ok", "ok"]);
@@ -122,8 +141,11 @@ fn no_child_outlives_a_killed_render() {
     let mut studio = Studio::new();
     studio.shim("ffmpeg", "echo $$ >>\"$HOME/pids\"; exec sleep 600");
     studio.scenario(&json!({ "scenes": [{ "id": "s", "color": "red" }] }));
-    let (mut child, pids) = (studio.spawn("compose p"), || std::fs::read_to_string(studio.dir.join("pids")).unwrap_or_default());
+    let (mut child, pids) =
+        (studio.spawn("compose p"), || std::fs::read_to_string(studio.dir.join("pids")).unwrap_or_default());
     wait_until(|| pids().lines().count() == 2);
     child.kill().and(child.wait()).unwrap();
-    wait_until(|| pids().lines().all(|pid| std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty()));
+    wait_until(|| {
+        pids().lines().all(|pid| std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty())
+    });
 }

@@ -26,7 +26,9 @@ fn any_media_file_can_be_looked_at() {
     let studio = Studio::new();
     studio.write("still.png", flat(3000, 1500, GREEN));
     studio.write("voice.wav", tone(2.0, 440.0));
-    studio.ffmpeg("-f lavfi -i \"color=red:s=320x180:r=5:d=200,drawbox=c=blue:t=fill:enable='gte(t,100)'\" -g 10 long.mp4");
+    studio.ffmpeg(
+        "-f lavfi -i \"color=red:s=320x180:r=5:d=200,drawbox=c=blue:t=fill:enable='gte(t,100)'\" -g 10 long.mp4",
+    );
     let look = |rest: &str| Picture::open(&studio.ok(&format!("look workspace/projects/p/{rest}"))["path"]);
     assert_eq!(look("still.png").0.dimensions(), (1280, 640));
     assert!(look("voice.wav").count(WAVE) > 5000);
@@ -50,19 +52,43 @@ fn a_slots_takes_stand_side_by_side() {
 fn the_review_page_shows_markup_as_text_in_a_browser() {
     let (studio, _providers) = Studio::online();
     let markup = r#"</p><img src=x onerror="document.title='owned'"><h1>BIG</h1> {{ 7 * 7 }}"#;
-    studio.scenario(&json!({ "aspect": "1:1", "scenes": [{ "id": "a", "duration_s": 0.2, "image": { "prompt": markup } }] }));
+    studio.scenario(
+        &json!({ "aspect": "1:1", "scenes": [{ "id": "a", "duration_s": 0.2, "image": { "prompt": markup } }] }),
+    );
     studio.ok("make p");
     studio.ok("make p --redo a-bg");
     let page = studio.ok("review p")["path"].as_str().unwrap().to_owned();
-    let browser = ["chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"].into_iter().find_map(|name| which::which(name).ok());
+    let browser = [
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+        "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    ]
+    .into_iter()
+    .find_map(|name| which::which(name).ok());
     let mut command = std::process::Command::new(browser.expect("scripts/test installs Chromium"));
     command.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync".split(' '));
     // Chromium refuses to run as root with its sandbox.
     command.args((std::os::unix::fs::MetadataExt::uid(&studio.dir.metadata().unwrap()) == 0).then_some("--no-sandbox"));
     let shot = studio.dir.join("shot.png");
-    command.arg(format!("--user-data-dir={}", studio.dir.join("browser").display())).arg(format!("--screenshot={}", shot.display()));
-    let dom = String::from_utf8(command.args(["--window-size=1280,900", "--dump-dom", &format!("file://{page}")]).output().unwrap().stdout).unwrap();
-    says(&dom, &["<title>p · review", "&lt;h1&gt;BIG&lt;/h1&gt; {{ 7 * 7 }}", "render/final.mp4", "$0.1022 spent", "ralphy asset pick p --slot a-bg --take 1", "fidelity 8"]);
+    command
+        .arg(format!("--user-data-dir={}", studio.dir.join("browser").display()))
+        .arg(format!("--screenshot={}", shot.display()));
+    let dom = String::from_utf8(
+        command.args(["--window-size=1280,900", "--dump-dom", &format!("file://{page}")]).output().unwrap().stdout,
+    )
+    .unwrap();
+    says(
+        &dom,
+        &[
+            "<title>p · review",
+            "&lt;h1&gt;BIG&lt;/h1&gt; {{ 7 * 7 }}",
+            "render/final.mp4",
+            "$0.1022 spent",
+            "ralphy asset pick p --slot a-bg --take 1",
+            "fidelity 8",
+        ],
+    );
     assert_eq!((dom.matches("<h1>").count(), dom.matches("<img ").count()), (1, 2));
     let colourful = Picture::open(&json!(shot)).0.pixels().filter(|pixel| pixel[0].abs_diff(pixel[2]) > 30).count();
     assert!(colourful > 30_000, "{colourful}");

@@ -17,7 +17,11 @@ pub fn ad() -> Value {
 }
 
 fn bought(report: &Value) -> Vec<&str> {
-    list(&report["takes"]).iter().filter(|take| take["action"] == "generated").map(|take| take["slot"].as_str().unwrap()).collect()
+    list(&report["takes"])
+        .iter()
+        .filter(|take| take["action"] == "generated")
+        .map(|take| take["slot"].as_str().unwrap())
+        .collect()
 }
 
 #[test]
@@ -35,7 +39,10 @@ fn own_photos_and_clips_with_generated_stills_voice_and_music_become_one_cut() {
         ],
     }));
     let made = studio.ok("make p");
-    assert_eq!((&made["path"], &made["cost_usd"]), (&json!(studio.at("render/final.mp4")), &studio.ok("cost p")["total_usd"]));
+    assert_eq!(
+        (&made["path"], &made["cost_usd"]),
+        (&json!(studio.at("render/final.mp4")), &studio.ok("cost p")["total_usd"])
+    );
     let video = Video::open(&made["path"]);
     video.assert_on_spec();
     let [spoken, shop, street] = video.frames([10, 47, 70]);
@@ -43,7 +50,10 @@ fn own_photos_and_clips_with_generated_stills_voice_and_music_become_one_cut() {
     shop.shows(0.5, 0.5, GREEN);
     street.shows(0.5, 0.5, RED);
     let image = providers.last("/images");
-    assert_eq!((&image["prompt"], list(&image["input_references"]).len()), (&json!("a croissant\n\nStyle: 35 mm film"), 1));
+    assert_eq!(
+        (&image["prompt"], list(&image["input_references"]).len()),
+        (&json!("a croissant\n\nStyle: 35 mm film"), 1)
+    );
     assert_eq!(providers.last("/music")["music_length_ms"], 5000);
     says(&question(&providers.last("/completions")).0, &["Baked at five.", "identity"]);
     assert_eq!(studio.ok("eval p")["gate"], "pass");
@@ -59,7 +69,11 @@ fn a_draft_needs_no_key_and_its_stand_ins_never_become_current() {
     let video = Video::open(&draft["path"]);
     video.assert_on_spec();
     assert!(video.loudness().0 > -15.0 && video.frame(8).count(WHITE) > 2000);
-    assert!(list(&studio.ok("asset list p")["takes"]).iter().all(|take| take["current"] == false && take["stand_in"] == true));
+    assert!(
+        list(&studio.ok("asset list p")["takes"])
+            .iter()
+            .all(|take| take["current"] == false && take["stand_in"] == true)
+    );
     assert_eq!(studio.ok("make p --draft")["takes"], json!([]));
     studio.run("compose p").fails(2, "takes_not_ready");
     says(&studio.run("make p").fails(4, "key_missing"), &["OPENROUTER_API_KEY", "ELEVENLABS_API_KEY"]);
@@ -76,15 +90,24 @@ fn an_edit_buys_only_what_it_changes_and_undoing_it_is_free() {
     studio.ok("scenario set p a.vo_text 'Warm bread.'");
     assert_eq!(bought(&studio.ok("make p")), ["a-vo"]);
     studio.ok("scenario set p a.image.prompt 'a bun'");
-    assert_eq!(column(&studio.ok("status p")["slots"], "state"), json!(["fresh", "stale", "stale", "fresh", "fresh", "fresh"]));
+    assert_eq!(
+        column(&studio.ok("status p")["slots"], "state"),
+        json!(["fresh", "stale", "stale", "fresh", "fresh", "fresh"])
+    );
     assert_eq!(bought(&studio.ok("make p")), ["a-bg", "a-clip"]);
     studio.scenario(&ad());
     assert_eq!(studio.ok("make p --dry-run")["estimate_usd"], 0.0);
     let undone = studio.ok("make p");
-    assert_eq!((&undone["cost_usd"], &undone["scenes_rendered"], providers.posts("").len()), (&json!(0.0), &json!(0), 9));
+    assert_eq!(
+        (&undone["cost_usd"], &undone["scenes_rendered"], providers.posts("").len()),
+        (&json!(0.0), &json!(0), 9)
+    );
     studio.ok("scenario set p a.vo_text 'A line that is much too long for a clip of just three seconds.'");
     assert_eq!(column(&studio.ok("make p --dry-run")["calls"], "slot"), json!(["a-vo", "a-clip", "music-bed"]));
-    assert_eq!((bought(&studio.ok("make p")), &providers.last("/videos")["duration"]), (vec!["a-vo", "a-clip", "music-bed"], &json!(5)));
+    assert_eq!(
+        (bought(&studio.ok("make p")), &providers.last("/videos")["duration"]),
+        (vec!["a-vo", "a-clip"], &json!(5))
+    );
 }
 
 #[test]
@@ -94,7 +117,11 @@ fn nothing_is_bought_unless_every_key_and_voice_is_there_and_the_total_fits() {
     let before = studio.snapshot();
     let quote = studio.ok("make p --dry-run");
     assert!(studio.snapshot() == before && providers.state().seen.is_empty());
-    near(list(&quote["calls"]).iter().map(|call| number(&call["estimate_usd"])).sum(), number(&quote["estimate_usd"]), 1e-9);
+    near(
+        list(&quote["calls"]).iter().map(|call| number(&call["estimate_usd"])).sum(),
+        number(&quote["estimate_usd"]),
+        1e-9,
+    );
     assert!(list(&quote["calls"]).iter().all(|call| call["why"] == "missing" && call["model"].is_string()));
     studio.ok("budget set p --usd 0.3");
     studio.run("make p").fails(6, "over_cap");
@@ -131,7 +158,10 @@ fn a_failure_stops_only_what_depends_on_it() {
     providers.next("/images", Reply::json(403, json!({ "error": { "message": "flagged" } })));
     let run = studio.run("make p");
     run.fails(3, "moderation");
-    assert_eq!((bought(&run.json()), column(&run.json()["left"], "slot")), (vec!["a-vo", "b-vo", "music-bed"], json!(["a-bg", "a-clip"])));
+    assert_eq!(
+        (bought(&run.json()), column(&run.json()["left"], "slot")),
+        (vec!["a-vo", "b-vo", "music-bed"], json!(["a-bg", "a-clip"]))
+    );
     assert_eq!(bought(&studio.ok("make p")), ["a-bg", "a-clip"]);
 }
 
@@ -149,7 +179,10 @@ fn work_can_stop_at_stills_at_one_scene_or_at_a_time_limit() {
     interrupt(&child);
     Run::of(child).fails(130, "interrupted");
     says(providers.last("/images")["prompt"].as_str().unwrap(), &["the crust is burnt"]);
-    assert_eq!(studio.calls().iter().find(|row| row["slot"] == "a-bg" && row["take"] == 2).unwrap()["hash"], studio.manifest()["slots"]["a-bg"]["takes"][1]["hash"]);
+    assert_eq!(
+        studio.calls().iter().find(|row| row["slot"] == "a-bg" && row["take"] == 2).unwrap()["hash"],
+        studio.manifest()["slots"]["a-bg"]["takes"][1]["hash"]
+    );
     assert_eq!(studio.ok("status p")["slots"][2]["state"], "running");
     studio.run("make p --timeout 1").fails(7, "still_running");
     providers.state().job_time = Duration::ZERO;
@@ -162,7 +195,9 @@ fn work_can_stop_at_stills_at_one_scene_or_at_a_time_limit() {
 fn a_take_that_was_added_by_hand_is_replaced_only_with_redo() {
     let (studio, _providers) = Studio::unjudged();
     studio.write("own.png", flat(64, 64, GREEN));
-    studio.scenario(&json!({ "aspect": "1:1", "scenes": [{ "id": "a", "duration_s": 0.2, "image": { "prompt": "a loaf" } }] }));
+    studio.scenario(
+        &json!({ "aspect": "1:1", "scenes": [{ "id": "a", "duration_s": 0.2, "image": { "prompt": "a loaf" } }] }),
+    );
     studio.ok("asset add p --slot a-bg workspace/projects/p/own.png");
     studio.ok("scenario set p a.image.prompt 'a bun'");
     Video::open(&studio.ok("make p")["path"]).frame(0).shows(0.5, 0.5, GREEN);

@@ -42,19 +42,35 @@ const VIDEO_PRICES: &[(&str, &str, Option<f64>)] = &[
 fn assert_video_prices(studio: &Studio) {
     std::fs::write(studio.dir.join("a.png"), media::pattern(90, 160, 1)).unwrap();
     for (model, options, usd) in VIDEO_PRICES {
-        let quote = studio.ok(&format!("generate video p --slot c --prompt x --dry-run --model {model} --duration {options}"));
-        assert_eq!((&quote["estimate_usd"], quote["price"] == "unknown"), (&json!(usd), usd.is_none()), "{model} {options}");
+        let quote =
+            studio.ok(&format!("generate video p --slot c --prompt x --dry-run --model {model} --duration {options}"));
+        assert_eq!(
+            (&quote["estimate_usd"], quote["price"] == "unknown"),
+            (&json!(usd), usd.is_none()),
+            "{model} {options}"
+        );
     }
 }
 
 fn serve_catalogue(providers: &Providers, videos: Value, others: Value) {
     providers.next("/videos/models", Reply::json(200, videos));
     let takes = json!({ "resolution": { "type": "enum", "values": ["1K", "2K"] } });
-    providers.next("/images/models", Reply::json(200, json!({ "data": [{ "id": "maker/painter", "supported_parameters": takes }] })));
-    let pricing = [("1k", 0.03), ("2k", 0.06)].map(|(variant, usd)| json!({ "billable": "output_image", "unit": "image", "variant": variant, "cost_usd": usd }));
+    providers.next(
+        "/images/models",
+        Reply::json(200, json!({ "data": [{ "id": "maker/painter", "supported_parameters": takes }] })),
+    );
+    let pricing = [("1k", 0.03), ("2k", 0.06)].map(
+        |(variant, usd)| json!({ "billable": "output_image", "unit": "image", "variant": variant, "cost_usd": usd }),
+    );
     providers.next("/painter/endpoints", Reply::json(200, json!({ "endpoints": [{ "pricing": pricing }] })));
     providers.next("/api/v1/models", Reply::json(200, others));
-    providers.next("/v1/models", Reply::json(200, json!([{ "model_id": "eleven_v3", "can_do_text_to_speech": true, "maximum_text_length_per_request": 8 }])));
+    providers.next(
+        "/v1/models",
+        Reply::json(
+            200,
+            json!([{ "model_id": "eleven_v3", "can_do_text_to_speech": true, "maximum_text_length_per_request": 8 }]),
+        ),
+    );
 }
 
 #[test]
@@ -65,24 +81,34 @@ fn the_built_in_catalogue_prices_every_video_model() {
 #[test]
 fn the_recorded_catalogue_gives_the_same_prices() {
     let Some(folder) = providers::specs_folder() else { return };
-    let recorded = |name: &str| serde_json::from_slice::<Value>(&std::fs::read(folder.join("samples").join(name)).unwrap()).unwrap();
+    let recorded = |name: &str| {
+        serde_json::from_slice::<Value>(&std::fs::read(folder.join("samples").join(name)).unwrap()).unwrap()
+    };
     let ((studio, providers), videos) = (Studio::online(), recorded("openrouter-videos-models.json"));
     assert!(list(&videos["data"]).iter().all(|model| VIDEO_PRICES.iter().any(|(id, ..)| model["id"] == *id)));
     serve_catalogue(&providers, videos, recorded("openrouter-models.json"));
     studio.ok("models refresh");
     assert_video_prices(&studio);
-    assert_eq!(studio.ok("generate text --prompt hiya --max-tokens 100 --dry-run --model anthropic/claude-haiku-4.5")["estimate_usd"], 0.000501);
+    assert_eq!(
+        studio.ok("generate text --prompt hiya --max-tokens 100 --dry-run --model anthropic/claude-haiku-4.5")["estimate_usd"],
+        0.000501
+    );
 }
 
 #[test]
 fn a_refresh_changes_the_estimate_and_the_limits_and_keeps_aliases() {
     let (studio, providers) = Studio::online();
     let video = |id: &str, skus: Value| json!({ "id": id, "supported_durations": [10, -1, 5], "supported_resolutions": ["720p"], "pricing_skus": skus });
-    let videos = [video("kwaivgi/kling-v3.0-std", json!({ "duration_seconds": "0.2" })), video("google/veo-3.1", json!({ "duration_seconds": "0.1", "per_wish": "1" }))];
+    let videos = [
+        video("kwaivgi/kling-v3.0-std", json!({ "duration_seconds": "0.2" })),
+        video("google/veo-3.1", json!({ "duration_seconds": "0.1", "per_wish": "1" })),
+    ];
     let zero = json!({ "id": "maker/zero", "architecture": { "output_modalities": ["text"] }, "pricing": { "prompt": "0", "completion": "0" } });
     serve_catalogue(&providers, json!({ "data": videos }), json!({ "data": [zero] }));
     assert_eq!(column(&studio.ok("models refresh")["refreshed"], "models"), json!([4, 1]));
-    let quote = |line: &str| studio.ok(&format!("generate {line} --project p --slot s --prompt x --dry-run"))["estimate_usd"].clone();
+    let quote = |line: &str| {
+        studio.ok(&format!("generate {line} --project p --slot s --prompt x --dry-run"))["estimate_usd"].clone()
+    };
     assert_eq!(quote("video --model kling --duration 3"), 1.0);
     assert_eq!(quote("image --model maker/painter"), 0.06);
     assert_eq!([quote("video --model veo --duration 5"), quote("text --model maker/zero")], [Value::Null, Value::Null]);
@@ -95,7 +121,8 @@ fn the_default_of_a_kind_can_be_changed() {
     let (studio, _providers) = Studio::online();
     studio.ok("config set models.video veo-lite");
     let listed = studio.ok("models list --kind video");
-    let defaults: Vec<_> = list(&listed["models"]).iter().filter(|model| model["default"] == true).map(|model| &model["price"]).collect();
+    let defaults: Vec<_> =
+        list(&listed["models"]).iter().filter(|model| model["default"] == true).map(|model| &model["price"]).collect();
     assert_eq!(defaults, ["$0.03/s at 720p, $0.05 with sound"]);
     studio.run("config set models.video seedream").fails(2, "wrong_model");
     assert_eq!(studio.ok("config set models.video ''")["value"], "kwaivgi/kling-v3.0-std");

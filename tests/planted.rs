@@ -28,8 +28,11 @@ fn night(chance: &mut Rng) -> RgbImage {
 
 /// Something small and pale on white.
 fn product(chance: &mut Rng) -> RgbImage {
-    let (radius, tone, (x, y)) = (chance.u32(16..40), chance.u8(190..236), (chance.u32(120..240), chance.u32(240..400)));
-    RgbImage::from_fn(360, 640, |a, b| [if a.abs_diff(x).pow(2) + b.abs_diff(y).pow(2) / 3 < radius * radius { tone } else { 253 }; 3].into())
+    let (radius, tone, (x, y)) =
+        (chance.u32(16..40), chance.u8(190..236), (chance.u32(120..240), chance.u32(240..400)));
+    RgbImage::from_fn(360, 640, |a, b| {
+        [if a.abs_diff(x).pow(2) + b.abs_diff(y).pow(2) / 3 < radius * radius { tone } else { 253 }; 3].into()
+    })
 }
 
 /// Generates into a slot of its own, and checks the first finding.
@@ -37,7 +40,11 @@ fn product(chance: &mut Rng) -> RgbImage {
 fn expect(studio: &Studio, request: &str, defect: Option<&str>, what: &str) {
     let run = studio.run(&format!("generate {request} --project p --slot s{}", studio.calls().len()));
     let report = run.json();
-    assert_eq!((report["findings"][0]["code"].as_str(), run.code), (defect, if defect.is_some() { 5 } else { 0 }), "{what}: {report}");
+    assert_eq!(
+        (report["findings"][0]["code"].as_str(), run.code),
+        (defect, if defect.is_some() { 5 } else { 0 }),
+        "{what}: {report}"
+    );
 }
 
 #[test]
@@ -47,10 +54,16 @@ fn stills() {
         let color = [(); 3].map(|()| chance.u8(..));
         let (small, stretched) = (chance.u32(20..130), chance.u32(420..1100));
         let mut clear = std::io::Cursor::new(Vec::new());
-        image::RgbaImage::from_fn(360, 640, |x, y| [x as u8, y as u8, color[0], 0].into()).write_to(&mut clear, image::ImageFormat::Png).unwrap();
+        image::RgbaImage::from_fn(360, 640, |x, y| [x as u8, y as u8, color[0], 0].into())
+            .write_to(&mut clear, image::ImageFormat::Png)
+            .unwrap();
         let cases = [
             ("flat", flat(360, 640, color), Some("blank")),
-            ("black with grain", png(&grainy(RgbImage::from_pixel(360, 640, [chance.u8(..14); 3].into()), chance)), Some("blank")),
+            (
+                "black with grain",
+                png(&grainy(RgbImage::from_pixel(360, 640, [chance.u8(..14); 3].into()), chance)),
+                Some("blank"),
+            ),
             ("transparent", clear.into_inner(), Some("blank")),
             ("another shape", png(&photo(chance, stretched, 640)), Some("wrong_aspect")),
             ("tiny", png(&photo(chance, small * 9 / 5, small * 16 / 5)), Some("too_small")),
@@ -83,7 +96,13 @@ fn clips() {
             ("short", &day, drift.into(), 3, Some("too_short")),
             ("landscape", &day, format!("{drift},scale=640:360,setsar=1"), 4, Some("wrong_aspect")),
             ("tiny", &day, format!("{drift},scale=90:160"), 4, Some("too_small")),
-            ("another first frame", &day, format!("{drift},transpose,vflip,negate,scale=360:640,setsar=1"), 4, Some("first_frame_mismatch")),
+            (
+                "another first frame",
+                &day,
+                format!("{drift},transpose,vflip,negate,scale=360:640,setsar=1"),
+                4,
+                Some("first_frame_mismatch"),
+            ),
             ("slow motion", &day, "scale=1440:2560,scroll=v=0.0002,scale=360:640".into(), 4, None),
             ("night", &dark, drift.into(), 4, None),
             ("product on white", &pale, "scroll=h=0.0006".into(), 4, None),
@@ -91,11 +110,19 @@ fn clips() {
             ("reframed a little", &day, format!("{drift},crop=iw*0.96:ih*0.96,scale=360:640"), 4, None),
             ("fades out at the end", &day, format!("{drift},fade=out:st=3.5:d=0.4"), 4, None),
             ("holds for a second", &day, format!("{drift},loop=22:1:{first},setpts=N/24/TB"), 4, None),
-            ("only a small thing moves", &day, "split[a][b];[b]crop=24:24,drawbox=c=red:t=12[c];[a][c]overlay=100+t*25:500".into(), 4, None),
+            (
+                "only a small thing moves",
+                &day,
+                "split[a][b];[b]crop=24:24,drawbox=c=red:t=12[c];[a][c]overlay=100+t*25:500".into(),
+                4,
+                None,
+            ),
         ];
         for (what, start, filters, seconds, defect) in cases {
             std::fs::write(studio.dir.join("first.png"), png(start)).unwrap();
-            let line = format!("-framerate 24 -i in -vf \"format=yuv420p,loop=-1:1,{filters},format=yuv420p\" -t {seconds} -preset ultrafast");
+            let line = format!(
+                "-framerate 24 -i in -vf \"format=yuv420p,loop=-1:1,{filters},format=yuv420p\" -t {seconds} -preset ultrafast"
+            );
             providers.next("/content", Reply::bytes("video/mp4", made(&png(start), &line, "out.mp4")));
             expect(&studio, "video --prompt x --duration 4 --first-frame first.png", defect, what);
         }
@@ -105,10 +132,17 @@ fn clips() {
 #[test]
 fn sounds() {
     let ((studio, providers), chance) = (Studio::unjudged(), &mut Rng::with_seed(seed()));
-    let lines = ["We bake these at five in the morning, every single day.", "Only $19.99 until Friday, so hurry.", "Nobody tells you this about sourdough starters."];
+    let lines = [
+        "We bake these at five in the morning, every single day.",
+        "Only $19.99 until Friday, so hurry.",
+        "Nobody tells you this about sourdough starters.",
+    ];
     for line in lines {
         let speak = |voice: &str, pace: u32, filters: &str| {
-            let said = std::process::Command::new("espeak-ng").args(["--stdout", "-v", voice, "-s", &pace.to_string(), line]).output().unwrap();
+            let said = std::process::Command::new("espeak-ng")
+                .args(["--stdout", "-v", voice, "-s", &pace.to_string(), line])
+                .output()
+                .unwrap();
             made(&said.stdout, &format!("-i in -af {filters},aformat=s16"), "out.mp3")
         };
         let (hiss, usual) = (std::cell::RefCell::new(chance.fork()), chance.u32(150..190));
@@ -116,7 +150,11 @@ fn sounds() {
             ("silence", wav(3.0, |_| 0.0), Some("silent")),
             ("faint hiss", wav(3.0, |_| (hiss.borrow_mut().f64() - 0.5) * 0.001), Some("silent")),
             ("overdriven", speak("en", usual, &format!("volume={}dB", chance.u32(14..26))), Some("clipping")),
-            ("stops after a word", speak("en", usual, &format!("atrim=0:0.{}", chance.u32(4..8))), Some("speech_too_short")),
+            (
+                "stops after a word",
+                speak("en", usual, &format!("atrim=0:0.{}", chance.u32(4..8))),
+                Some("speech_too_short"),
+            ),
             ("says it four times", speak("en", usual, "aloop=3:999999"), Some("speech_too_long")),
             ("whisper", speak("en+whisper", usual, &format!("volume=-{}dB", chance.u32(12..20))), None),
             ("fast", speak("en", chance.u32(230..270), "anull"), None),
@@ -129,7 +167,14 @@ fn sounds() {
             expect(&studio, &format!("voiceover --voice v1 --text '{line}'"), defect, what);
         }
         let pitch = 100.0 + 200.0 * chance.f64();
-        for (what, bytes, defect) in [("a stub", tone(2.0, pitch), Some("too_short")), ("sparse and quiet", wav(8.0, |time| 0.05 * (TAU * pitch * time).sin() * (-3.0 * (time % 2.0)).exp()), None)] {
+        for (what, bytes, defect) in [
+            ("a stub", tone(2.0, pitch), Some("too_short")),
+            (
+                "sparse and quiet",
+                wav(8.0, |time| 0.05 * (TAU * pitch * time).sin() * (-3.0 * (time % 2.0)).exp()),
+                None,
+            ),
+        ] {
             providers.next("/music", Reply::bytes("audio/mpeg", bytes));
             expect(&studio, "music --prompt x --duration 8", defect, what);
         }

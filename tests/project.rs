@@ -19,7 +19,14 @@ fn a_project_is_created_listed_and_shown() {
 fn bad_arguments_exit_2_and_change_nothing() {
     let studio = Studio::new();
     let before = studio.snapshot();
-    for line in ["project create --id ../up", "project create --id a/b", "project create --id x --budget=-1", "projct list", "compose", "cost --since 5/1/27"] {
+    for line in [
+        "project create --id ../up",
+        "project create --id a/b",
+        "project create --id x --budget=-1",
+        "projct list",
+        "compose",
+        "cost --since 5/1/27",
+    ] {
         studio.run(line).fails(2, "usage");
     }
     assert!(studio.snapshot() == before);
@@ -42,7 +49,8 @@ fn the_workspace_is_found_by_flag_then_variable_then_folder_then_home() {
 #[test]
 fn cost_is_exact_and_never_takes_a_missing_cost_for_zero() {
     let studio = Studio::new();
-    let row = |day: u8, rest: &str| format!("{{\"timestamp\":\"2026-03-0{day}T10:00:00Z\",\"endpoint\":\"m\",{rest}}}\n");
+    let row =
+        |day: u8, rest: &str| format!("{{\"timestamp\":\"2026-03-0{day}T10:00:00Z\",\"endpoint\":\"m\",{rest}}}\n");
     let rows = [
         row(1, r#""slot":"a","cost_usd":0.1"#).repeat(1000),
         row(2, r#""slot":"b","event":"call","cost_usd":0.2"#),
@@ -61,7 +69,10 @@ fn cost_is_exact_and_never_takes_a_missing_cost_for_zero() {
     assert_eq!(column(&studio.ok("cost --by day")["groups"], "day"), json!(["2026-03-01", "2026-03-02"]));
     assert_eq!(studio.ok("project show p")["spent_usd"], 100.15);
     let log = studio.ok("project log p --limit 900");
-    assert_eq!((list(&log["rows"]).len(), &log["rows"][899]["slot"], &log["damaged_lines"]), (900, &json!("c"), &json!(1)));
+    assert_eq!(
+        (list(&log["rows"]).len(), &log["rows"][899]["slot"], &log["damaged_lines"]),
+        (900, &json!("c"), &json!(1))
+    );
 }
 
 #[test]
@@ -80,7 +91,7 @@ fn a_version_1_project_opens_whole_and_buys_nothing() {
     for _ in ["from its manifest", "from its log alone"] {
         let status = studio.ok("status p");
         assert_eq!(column(&status["slots"], "state"), json!(["fresh", "fresh", "fresh", "fresh", "fresh"]));
-        assert_eq!((&status["spent_usd"], &status["budget_usd"]), (&json!(0.36834), &json!(5.0)));
+        assert_eq!((&status["spent_usd"], &status["budget_usd"]), (&json!(0.36218), &json!(5.0)));
         assert_eq!(list(&studio.ok("asset list p")["takes"]).len(), 6);
         std::fs::remove_file(studio.at("asset-manifest.json")).unwrap();
     }

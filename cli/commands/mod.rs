@@ -163,9 +163,16 @@ impl ProjectArg {
 }
 
 /// The project and `N` more positional words. clap cannot put an optional word before required ones.
-fn project_and<const N: usize>(context: &Context, flag: Option<Id>, mut words: Vec<String>, rest: &str) -> Result<(Project, [String; N])> {
-    let usage = || Error::input("usage", format!("give a project, as P or with --project P, and {rest}")).hint("ralphy --help");
-    let named = (flag.is_none() && words.len() > N).then(|| words.remove(0).parse().map_err(|_| usage())).transpose()?;
+fn project_and<const N: usize>(
+    context: &Context,
+    flag: Option<Id>,
+    mut words: Vec<String>,
+    rest: &str,
+) -> Result<(Project, [String; N])> {
+    let usage =
+        || Error::input("usage", format!("give a project, as P or with --project P, and {rest}")).hint("ralphy --help");
+    let named =
+        (flag.is_none() && words.len() > N).then(|| words.remove(0).parse().map_err(|_| usage())).transpose()?;
     let (id, words) = flag.or(named).zip(words.try_into().ok()).ok_or_else(usage)?;
     Ok((context.workspace.project(&id)?, words))
 }

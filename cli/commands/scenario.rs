@@ -55,7 +55,9 @@ impl Verb {
                     })?;
                     Ok(())
                 })?;
-                Report::new(&json!({ "project": project.id, "field": path, "value": now, "was": was, "earlier_version": kept }))
+                Report::new(
+                    &json!({ "project": project.id, "field": path, "value": now, "was": was, "earlier_version": kept }),
+                )
             }
             Self::Check(project) => super::project::score(context, &project.open(context)?),
         }

@@ -78,7 +78,7 @@ impl<'a> Feeds<'a> {
             rough: false,
         };
         let (native, zoom) = (view.native_size(), need.zoom.min(MAX_STEP - 0.1));
-        let small_enough = |own: u32, shown: f64| f64::from(own) <= shown * zoom.max(COMFORTABLE_STEP);
+        let small_enough = |own: u32, shown: f64| f64::from(own) <= shown * (MAX_STEP - 0.1);
         let as_it_is = small_enough(native.0, need.size.0) && small_enough(native.1, need.size.1);
         view.size = if as_it_is { native } else { (even(need.size.0 * zoom), even(need.size.1 * zoom)) };
         Ok(view)

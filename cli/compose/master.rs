@@ -5,8 +5,8 @@ use std::path::Path;
 use super::mix::{BLOCK, Pcm};
 use crate::error::{Error, Result};
 use crate::media::delivery::{self, LUFS, SILENCE_LUFS, TRUE_PEAK_DB};
-use crate::media::encode::Encoder;
-use crate::media::sound::{self, Levels, Meter, RATE, Sample};
+use crate::media::encode::SoundEncoder;
+use crate::media::sound::{self, Meter, RATE, Sample};
 
 /// AAC raises peaks by about a decibel, so the limiter starts out below the delivery ceiling.
 const CEILING_DB: f64 = -2.5;
@@ -70,8 +70,10 @@ impl Master<'_> {
     }
 }
 
-/// Encodes `mix`, whose loudness is `lufs`, and proves the result on the decoded file.
-pub fn encode(mix: &Pcm, lufs: f64, out: &Path) -> Result<()> {
+/// Encodes `mix`, whose loudness is `lufs`, and proves the result on the decoded sound. The first
+/// try uses `started`, an encoder for `out` that has been loading meanwhile.
+pub fn encode(mix: &Pcm, lufs: f64, started: SoundEncoder, out: &Path) -> Result<()> {
+    let mut started = Some(started);
     let mut peaks = Vec::new();
     for block in mix.blocks() {
         peaks.extend(
@@ -84,14 +86,11 @@ pub fn encode(mix: &Pcm, lufs: f64, out: &Path) -> Result<()> {
     let mut master = Master { mix, peaks, gain_db: if silent { -6.0 } else { LUFS - lufs }, ceiling_db: CEILING_DB };
     let (mut target, mut faults) = (LUFS, Vec::new());
     for _ in 0..TRIES {
-        // Started first, so that it loads while we measure.
-        let mut encoder = Encoder::start_audio(out)?;
+        let encoder = started.take().map_or_else(|| SoundEncoder::start(out, mix.length), Ok)?;
         if !silent {
             master.aim(target)?;
         }
-        master.play(|block| encoder.write_bytes(bytemuck::cast_slice(block)))?;
-        encoder.finish()?;
-        let heard = Levels::at(out, RATE, 2)?;
+        let heard = encoder.encode(|sink| master.play(sink))?;
         faults = delivery::sound_faults(&heard);
         if faults.is_empty() {
             return Ok(());

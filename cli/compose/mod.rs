@@ -55,6 +55,7 @@ pub struct Render<'a> {
     cache: Cache,
     sources: Sources,
     encoding: Encoding,
+    quality: Quality,
     /// This build and this ffmpeg.
     tools: Hash,
 }
@@ -91,6 +92,7 @@ impl<'a> Render<'a> {
             cache: project.workspace.cache(),
             sources: Sources::new(files),
             encoding,
+            quality,
             tools,
         })
     }
@@ -135,7 +137,7 @@ impl<'a> Render<'a> {
         let drawings = drawings
             .map(|(hash, _)| Ok((hash, Still::open_svg(self.sources.path(hash)?)?.outlines())))
             .collect::<Result<_>>()?;
-        let segments = segment::split(timeline, range.clone());
+        let segments = segment::split(timeline, range.clone(), self.quality != Quality::Draft);
         let keys = segments.iter().map(|segment| self.segment_key(segment, &drawings)).collect::<Result<Vec<_>>>()?;
         let [first, last] = [range.start, range.end].map(|frame| frame as u64 * u64::from(RATE / timeline.canvas.fps));
         let sound_key = self.key("sound", &(&timeline.cues, first, last));
@@ -156,24 +158,40 @@ impl<'a> Render<'a> {
             || self.cache.fetch_or(&sound_key, &self.scratch, |out| self.sound(first..last, out)),
             || video::encode(self, &lacking),
         );
-        let (sound, (list, made)) = (video.and(sound)?, (self.scratch.path("list"), self.scratch.path("cut.mp4")));
-        let lengths = keys.iter().zip(&segments).map(|(key, segment)| (key.as_str(), segment.frames() as u64));
-        disk::fill(&list, encode::join_list(lengths, timeline.canvas.fps))?;
-        encode::join(&list, &sound, mark, &made)?;
-        let faults = delivery::format_faults(&made, &Probe::of(&made)?, Some(record.expected()))?;
-        Error::any(faults.into_iter().map(|fault| {
-            Error::gate("off_spec", format!("the cut is off spec: {}", fault.message)).hint("ralphy doctor")
-        }))?;
+        let made = self.join(&segments, &keys, &video.and(sound)?, mark, &record)?;
         self.project.publish_cut(&made, target, &record)?;
         self.cache.trim(cache_limit)?;
         Ok(self.work(&range, &lacking))
     }
 
+    /// Gives the joined file, once it has proved to be what `record` says.
+    fn join(
+        &self,
+        segments: &[Segment],
+        keys: &[Hash],
+        sound: &Path,
+        mark: Option<&str>,
+        record: &CutRecord,
+    ) -> Result<std::path::PathBuf> {
+        let off_spec = |why: &str| Error::gate("off_spec", format!("the cut is off spec: {why}")).hint("ralphy doctor");
+        let headers = keys.iter().map(|key| encode::parameter_sets(&self.scratch.path(key)));
+        if headers.collect::<Result<HashSet<_>>>()?.len() > 1 {
+            return Err(off_spec("its segments were not encoded alike"));
+        }
+        let (list, made) = (self.scratch.path("list"), self.scratch.path("cut.mp4"));
+        let lengths = keys.iter().zip(segments).map(|(key, segment)| (key.as_str(), segment.frames() as u64));
+        disk::fill(&list, encode::join_list(lengths, record.fps))?;
+        encode::join(&list, sound, mark, &made)?;
+        let faults = delivery::format_faults(&made, &Probe::of(&made)?, Some(record.expected()))?;
+        Error::any(faults.iter().map(|fault| off_spec(&fault.message))).map(|()| made)
+    }
+
     fn sound(&self, samples: Range<u64>, out: &Path) -> Result<()> {
         self.verify_takes(self.timeline.cues.iter().map(|cue| &cue.asset.hash))?;
-        let mixed = self.scratch.path("mix");
+        let (mixed, encoder) =
+            (self.scratch.path("mix"), encode::SoundEncoder::start(out, samples.end - samples.start)?);
         let lufs = mix::mix(self, &self.timeline.cues, &samples, &mixed)?;
-        master::encode(&mix::Pcm::open(&mixed)?, lufs, out)
+        master::encode(&mix::Pcm::open(&mixed)?, lufs, encoder, out)
     }
 
     fn work(&self, range: &Range<i64>, drawn: &[(&Segment, &Hash)]) -> Work {

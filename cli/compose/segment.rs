@@ -56,6 +56,10 @@ impl Segment {
         self.at.end - self.at.start
     }
 
+    pub fn shows_only_stills(&self) -> bool {
+        self.spans.iter().all(|span| span.entry.is_none()) && self.assets().all(|asset| asset.info.video.is_none())
+    }
+
     pub fn assets(&self) -> impl Iterator<Item = &Asset> {
         let leaving = self.spans.iter().filter_map(|span| span.entry.as_ref()?.1.as_ref());
         let panes = self.spans.iter().map(|span| &span.showing).chain(leaving).flat_map(|(picture, _)| &picture.panes);
@@ -67,12 +71,14 @@ impl Segment {
     }
 }
 
-/// A transition is a piece of its own, so that changing a scene redraws only the start of the next.
-pub fn split(timeline: &Timeline, range: Range<i64>) -> Vec<Segment> {
+/// With `apart`, a transition is a piece of its own, so that changing a scene redraws only the
+/// start of the next. At draft quality that is not worth starting another encoder for.
+pub fn split(timeline: &Timeline, range: Range<i64>, apart: bool) -> Vec<Segment> {
     let longest = timeline.canvas.frames(LONGEST_S);
     let mut edges = vec![range.start];
     for shot in &timeline.shots {
-        let (body, end) = (shot.start + shot.entry.map_or(0, |entry| entry.frames), shot.start + shot.frames);
+        let (body, end) =
+            (shot.start + shot.entry.filter(|_| apart).map_or(0, |entry| entry.frames), shot.start + shot.frames);
         let pieces = ((end - body + longest - 1) / longest).max(1);
         for edge in (0..=pieces).map(|piece| body + (end - body) * piece / pieces) {
             let room_in_scene = edge == end || end - edge >= SHORTEST;

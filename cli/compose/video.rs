@@ -41,8 +41,7 @@ impl Queue<'_> {
 
 pub fn encode(render: &Render, segments: &[(&Segment, &Hash)]) -> Result<()> {
     let Some((first, _)) = segments.first() else { return Ok(()) };
-    let workers =
-        std::env::var("WORKERS").map_or(parallel::cores().min(MAX_WORKERS), |w| w.parse().unwrap()).min(segments.len());
+    let workers = parallel::cores().min(MAX_WORKERS).min(segments.len());
     let mut queue = Queue { segments, runs: vec![0..0; workers] };
     queue.runs[0] = 0..segments.len();
     let task = render.progress.task("render", Some(queue.frames(&queue.runs[0]) as u64));
@@ -53,7 +52,7 @@ pub fn encode(render: &Render, segments: &[(&Segment, &Hash)]) -> Result<()> {
             let Some(index) = queue.lock().map_err(Error::bug)?.next(worker) else { return Ok(()) };
             let (segment, key) = segments[index];
             render.cache.store(key, &render.scratch, |out| {
-                let mut encoder = Encoder::start(&render.encoding, out)?;
+                let mut encoder = Encoder::start(&render.encoding, segment.shows_only_stills(), out)?;
                 painter.paint(segment, |frame| {
                     task.advance();
                     render.progress.check().and_then(|()| encoder.write(frame))

@@ -22,7 +22,7 @@ pub struct ClipView {
     pub fps: f64,
     /// For a quick small look: all cores, and the cheapest scaling.
     pub preview: bool,
-    /// Skips the frames that no other depends on: several times faster, and up to a few frames late.
+    /// Skips B-frames: several times faster, and up to a few frames late.
     pub rough: bool,
 }
 
@@ -119,7 +119,7 @@ impl ClipView {
             command.args(["-threads", "1", "-filter_threads", "1"]);
         }
         if self.rough {
-            command.args(ffmpeg::words("-skip_frame noref -skip_loop_filter all"));
+            command.args(ffmpeg::words("-skip_frame bidir -skip_loop_filter all"));
         }
         match track.codec.as_str() {
             // ffmpeg's own decoders drop the transparency.
@@ -131,7 +131,7 @@ impl ClipView {
         command.map("0:V:0").args(["-vf", &self.filters(first)]);
         command.args(ffmpeg::words("-fps_mode passthrough -threads 1 -f rawvideo pipe:1"));
         let child = ffmpeg::spawn(command)?;
-        platform::widen_pipe(&child.stdout);
+        platform::widen_pipe(&child.stdout, 1 << 20);
         Ok(child)
     }
 }

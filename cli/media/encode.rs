@@ -1,6 +1,6 @@
 //! Encodes video segments and the mix, and joins them into one file.
 
-use std::io::Write;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use ffmpeg_sidecar::command::FfmpegCommand;
@@ -8,8 +8,9 @@ use serde::Serialize;
 
 use super::ffmpeg::{self, words};
 use super::frame::Frame;
-use super::sound::RATE;
+use super::sound::{Levels, RATE, Sample};
 use crate::error::{Error, Result};
+use crate::parallel;
 use crate::platform;
 use crate::process::Child;
 
@@ -36,22 +37,39 @@ pub struct Encoding {
     pub fps: u32,
     pub codec: String,
     options: String,
+    /// For a segment that shows only stills. The stream's headers are the same with either.
+    still_options: String,
 }
 
 impl Encoding {
     pub fn software(width: u32, height: u32, fps: u32, quality: Quality) -> Self {
-        // docs/performance.md says how these were chosen. The thread count is fixed because it
-        // changes the output, and `stitchable` keeps the headers independent of the content.
-        let tuning = match quality {
-            Quality::Draft => "-preset ultrafast -crf 26 -threads 1 -x264-params 8x8dct=1",
-            Quality::Standard => {
-                "-preset superfast -crf 20.5 -threads 2 -x264-params \
-                 mbtree=1:rc-lookahead=10:subme=0:bframes=5:b-adapt=0:scenecut=0:weightp=0"
-            }
-            Quality::High => "-preset medium -crf 17 -threads 2 -x264-params rc-lookahead=20",
+        // Segments already run side by side, so more threads only help where cores outnumber them.
+        // x264's threads give the same bytes each time only with `cpu-independent`.
+        let threads = (parallel::cores() / 4).clamp(1, 4);
+        let x264 = |preset: &str, crf: f32, tuning: &str| {
+            format!(
+                "-preset {preset} -crf {crf} -threads {threads} -x264-params {tuning}:stitchable=1:cpu-independent={}",
+                u8::from(threads > 1)
+            )
         };
-        let options = std::env::var("X264").unwrap_or(format!("{tuning}:stitchable=1"));
-        Self { width, height, fps, codec: "libx264".into(), options }
+        // docs/performance.md says how these were chosen.
+        let fixed = "b-adapt=0:scenecut=0:weightp=0";
+        let options = match quality {
+            Quality::Draft => x264("ultrafast", 26.0, "8x8dct=1"),
+            Quality::Standard => {
+                x264("superfast", 20.4, &format!("{fixed}:bframes=3:mbtree=1:rc-lookahead=10:subme=0"))
+            }
+            Quality::High => x264("medium", 17.0, "rc-lookahead=20"),
+        };
+        // A moving still is all prediction. It needs exact vectors, and no lookahead to tell that
+        // its first frame is worth the bits.
+        let still_options = match quality {
+            Quality::Standard => {
+                x264("superfast", 20.0, &format!("{fixed}:bframes=5:qcomp=1:ipratio=2:pbratio=2:subme=2"))
+            }
+            _ => options.clone(),
+        };
+        Self { width, height, fps, codec: "libx264".into(), options, still_options }
     }
 
     /// The first hardware encoder that turns a test frame into a file at `trial`.
@@ -67,10 +85,10 @@ impl Encoding {
         let candidates = [("videotoolbox", ""), ("nvenc", ""), ("qsv", ""), ("amf", ""), ("vaapi", upload)];
         let encodings = candidates.into_iter().map(|(name, extra)| {
             let options = format!("{extra} -profile:v high -b:v {rate} -bf 0");
-            Self { width, height, fps, codec: format!("h264_{name}"), options }
+            Self { width, height, fps, codec: format!("h264_{name}"), still_options: options.clone(), options }
         });
         let works = |encoding: &Self| {
-            let mut encoder = Encoder::start(encoding, trial)?;
+            let mut encoder = Encoder::start(encoding, false, trial)?;
             encoder.write(&Frame::new(width, height, false))?;
             encoder.finish()
         };
@@ -87,8 +105,9 @@ impl Encoding {
 pub struct Encoder(Child);
 
 impl Encoder {
-    pub fn start(encoding: &Encoding, out: &Path) -> Result<Self> {
-        let Encoding { width, height, fps, codec, options } = encoding;
+    pub fn start(encoding: &Encoding, only_stills: bool, out: &Path) -> Result<Self> {
+        let Encoding { width, height, fps, codec, .. } = encoding;
+        let options = if only_stills { &encoding.still_options } else { &encoding.options };
         let mut command = ffmpeg::command()?;
         command.args(["-filter_threads", "1"]).args(words(BT709));
         command.format("rawvideo").pix_fmt("yuv420p").size(*width, *height).args(["-framerate", &fps.to_string()]);
@@ -98,19 +117,9 @@ impl Encoder {
         Self::spawn(command)
     }
 
-    /// Takes raw mixing samples.
-    pub fn start_audio(out: &Path) -> Result<Self> {
-        let mut command = ffmpeg::command()?;
-        command.args(words(&format!("-f f32le -ar {RATE} -ac 2 -i pipe:0")));
-        // Noise substitution invents peaks that no limiter has seen.
-        command.codec_audio("aac").args(words("-aac_coder fast -aac_pns 0 -b:a 192k -fflags +bitexact"));
-        command.format("mp4").arg(ffmpeg::file(out));
-        Self::spawn(command)
-    }
-
     fn spawn(command: FfmpegCommand) -> Result<Self> {
         let child = ffmpeg::spawn(command)?;
-        child.stdin.iter().for_each(platform::widen_pipe);
+        child.stdin.iter().for_each(|pipe| platform::widen_pipe(pipe, 256 << 10));
         Ok(Self(child))
     }
 
@@ -118,9 +127,9 @@ impl Encoder {
         self.write_bytes(frame.bytes())
     }
 
-    pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+    fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
         let pipe = self.0.stdin.as_mut().ok_or_else(|| Error::bug("the encoder is closed"))?;
-        pipe.write_all(bytes)
+        platform::write_to_pipe(pipe, bytes)
             .map_err(|error| ffmpeg::failed("encode", self.0.finish().err().unwrap_or(error.to_string())))
     }
 
@@ -131,6 +140,66 @@ impl Encoder {
             Ok(reason) | Err(reason) => Err(ffmpeg::failed("encode", reason)),
         }
     }
+}
+
+/// Encodes the mix, and measures what a player will hear of it as it goes.
+pub struct SoundEncoder {
+    encoder: Encoder,
+    decoder: Child,
+}
+
+impl SoundEncoder {
+    /// For `length` raw mixing samples. `out` is a temporary path with a plain name.
+    pub fn start(out: &Path, length: u64) -> Result<Self> {
+        const PRIMING: u64 = 1024;
+        let mut command = ffmpeg::command()?;
+        command.args(words(&format!("-probesize 32 -f f32le -ar {RATE} -ac 2 -i pipe:0 -map 0")));
+        // Noise substitution invents peaks that no limiter has seen.
+        command.codec_audio("aac").args(words("-aac_coder fast -aac_pns 0 -b:a 192k -flags +global_header"));
+        // The tee muxer has a syntax of its own, which a folder's name must not meet.
+        command.as_inner_mut().current_dir(out.parent().unwrap_or(out));
+        command.format("tee").arg(format!("[f=mp4]{}|[f=adts]pipe:1", out.file_name().unwrap_or_default().display()));
+        let mut listener = ffmpeg::command()?;
+        let trim = format!("atrim=start_sample={PRIMING}:end_sample={}", PRIMING + length);
+        listener.args(words(&format!("-probesize 32 -f aac -i pipe:0 -af {trim} -f f32le pipe:1")));
+        Ok(Self { encoder: Encoder::spawn(command)?, decoder: ffmpeg::spawn(listener)? })
+    }
+
+    /// `play` is given a sink for the samples.
+    pub fn encode(
+        mut self,
+        play: impl FnOnce(&mut dyn FnMut(&[Sample]) -> Result<()>) -> Result<()>,
+    ) -> Result<Levels> {
+        let (encoder, decoder) = (&mut self.encoder.0, &mut self.decoder);
+        let (mut samples, mut relay) =
+            encoder.stdin.take().zip(decoder.stdin.take()).ok_or_else(|| Error::bug("the encoder is closed"))?;
+        let (coded, heard) = (&mut encoder.stdout, &mut decoder.stdout);
+        let relayed = move || {
+            // The decoder stops at the last sample, and the encoder must still be drained.
+            let _ = std::io::copy(coded, &mut relay);
+            std::io::copy(coded, &mut std::io::sink())
+        };
+        let ((_, levels), played) = parallel::both(
+            || parallel::both(relayed, || Levels::read(heard, RATE, 2)),
+            move || play(&mut |block| Ok(samples.write_all(bytemuck::cast_slice(block))?)),
+        );
+        self.encoder.finish().and(played)?;
+        self.decoder.finish().map_err(|reason| ffmpeg::failed("decode the mix", reason))?;
+        levels
+    }
+}
+
+/// A segment's H.264 parameter sets. The joined file keeps only the first segment's, and ffmpeg
+/// does not notice if another's differ.
+pub fn parameter_sets(segment: &Path) -> Result<Vec<u8>> {
+    const INDEX_BYTES: u64 = 64 << 10;
+    let (mut file, mut index) = (fs_err::File::open(segment)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(INDEX_BYTES)))?;
+    file.read_to_end(&mut index)?;
+    let start = index.windows(4).rposition(|name| name == b"avcC");
+    let sets = start
+        .and_then(|start| index.get(start..start + usize::from(*index.get(start.checked_sub(1)?)?).saturating_sub(4)));
+    sets.map(Vec::from).ok_or_else(|| ffmpeg::failed("encode", "a segment has no H.264 header".into()))
 }
 
 /// The concat list for segments in the list's own folder, given by name and length in frames.

@@ -84,12 +84,18 @@ impl Levels {
         command.args(ffmpeg::input(path)).map("0:a:0");
         command.args(ffmpeg::words(&format!("-ar {rate} -ac {channels} -f f32le pipe:1")));
         let mut decoder = ffmpeg::spawn(command)?;
+        let levels = Self::read(&mut decoder.stdout, rate, channels)?;
+        decoder.finish().map(|_| levels).map_err(ffmpeg::undecodable)
+    }
+
+    /// From a stream of 32-bit floats.
+    pub(super) fn read(stream: &mut impl std::io::Read, rate: u32, channels: u32) -> Result<Self> {
         let mut meter = Meter::new(channels, rate, true)?;
         let (mut levels, mut flat_runs, mut clipped) = (Self::default(), [0; 2], 0);
         // A second at a time, so that hops keep in step at rates that 100 does not divide.
         let mut second = vec![0f32; (rate * channels) as usize];
         loop {
-            let count = read_up_to(&mut decoder.stdout, bytemuck::cast_slice_mut(&mut second))? / 4;
+            let count = read_up_to(stream, bytemuck::cast_slice_mut(&mut second))? / 4;
             let samples = &mut second[..count - count % channels as usize];
             if samples.is_empty() {
                 break;
@@ -103,7 +109,6 @@ impl Levels {
             meter.add(samples)?;
             levels.envelope.extend(envelope(samples, (rate * channels) as usize));
         }
-        decoder.finish().map_err(ffmpeg::undecodable)?;
         levels.duration_s = meter.frames as f64 / f64::from(rate);
         levels.clipped = clipped as f64 / (meter.frames * channels as usize).max(1) as f64;
         Ok(Self { lufs: meter.loudness(), true_peak_db: meter.true_peak_db(), ..levels })

@@ -136,7 +136,7 @@ fn place(words: &[&str], speech: &[Range<f64>], timed: &mut Vec<Word>) {
         *sum += weight(word);
         Some(*sum / total)
     });
-    let pause = |index: &usize| (speech[*index].start - speech[index - 1].end, index.min(&(speech.len() - index)) + 0);
+    let pause = |index: &usize| (speech[*index].start - speech[index - 1].end, (*index).min(speech.len() - index));
     let longest = (1..speech.len()).max_by(|a, b| pause(a).partial_cmp(&pause(b)).unwrap_or(std::cmp::Ordering::Equal));
     let Some(longest) = longest.filter(|_| words.len() > 1) else {
         let (start, end) = (speech[0].start, speech[speech.len() - 1].end);

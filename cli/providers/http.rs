@@ -1,6 +1,6 @@
 //! One provider's connection: where its key may go, what may be resent, and what a failure means.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -18,6 +18,7 @@ use crate::workspace::disk;
 
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 const MAX_DOWNLOAD_BYTES: u64 = 2 << 30;
+const SNIFFED_BYTES: usize = 8192;
 const MAX_REDIRECTS: usize = 5;
 const GET_TRIES: u32 = 4;
 /// A synchronous model can think for minutes before its first byte.
@@ -218,7 +219,13 @@ impl Http {
             if !response.status().is_success() || head(&response).is_text() {
                 return self.read(response).map(Err);
             }
-            self.drain(response, &mut disk::create(out)?, MAX_DOWNLOAD_BYTES).map(Ok)
+            let mut answer = head(&response);
+            self.drain(response, &mut disk::create(out)?, MAX_DOWNLOAD_BYTES)?;
+            fs_err::File::open(out)?.take(SNIFFED_BYTES as u64).read_to_end(&mut answer.body)?;
+            if !self.holds_key(&answer.body) {
+                return Ok(Ok(()));
+            }
+            disk::fill(out, "").map(|()| Err(answer))
         })
     }
 
@@ -254,13 +261,23 @@ impl Http {
 
     /// The body of a reply that should be a media file.
     pub fn media<'a>(&self, answer: &'a Answer) -> Result<&'a [u8], Failure> {
-        if answer.is_text() { Err(Failure::unknown(self.not_as_promised(answer))) } else { Ok(&answer.body) }
+        if answer.is_text() || self.holds_key(&answer.body) {
+            Err(Failure::unknown(self.not_as_promised(answer)))
+        } else {
+            Ok(&answer.body)
+        }
     }
 
     fn not_as_promised(&self, answer: &Answer) -> Error {
         let said = excerpt(&self.scrub(&String::from_utf8_lossy(&answer.body)), 200);
         Error::provider("bad_reply", format!("{} sent something else than it promises: {said}", self.account.provider))
             .hint("it may be an outage; try again later")
+    }
+
+    /// Whether what is labelled as media is an error that echoes the key.
+    fn holds_key(&self, body: &[u8]) -> bool {
+        let start = String::from_utf8_lossy(&body[..body.len().min(SNIFFED_BYTES)]);
+        self.scrub(&start) != start
     }
 
     fn scrub(&self, text: &str) -> String {

@@ -100,7 +100,8 @@ fn video(path: &Path, project: Option<&Project>) -> Result<Look> {
         Cut::open(path, project.map(|project| &project.id), project.and_then(|project| project.cut_record(path)))?;
     let length_s = cut.info.duration_s;
     let stretches = stretches(cut.record.as_ref(), length_s);
-    let (view, frame_s) = (ClipView { rough: length_s > 4.0, ..cut.view(FRAME_SIDE) }, (length_s / 22.0).max(1.3));
+    let (view, frame_s) =
+        (ClipView { rough: length_s > 4.0, fps: 4.0, ..cut.view(FRAME_SIDE) }, (length_s / 22.0).max(1.3));
     let most = if cut.info.ratio() > 1.0 { 2 } else { 4 };
     let moments = |span: &Range<f64>| {
         let count = if cut.record.is_some() {

@@ -175,7 +175,7 @@ fn covers(face: &FaceInfo, grapheme: &str) -> bool {
     let invisible = |c: &char| {
         c.is_control()
             || c.is_whitespace()
-            || matches!(*c as u32, 0xAD | 0x200B..=0x200F | 0x202A..=0x202E | 0x2060..=0x2069 | 0xFE00..=0xFE0F | 0xFEFF | 0xE0000..)
+            || matches!(*c as u32, 0xAD | 0x200B..=0x200F | 0x202A..=0x202E | 0x2060..=0x2069 | 0xFE00..=0xFE0F | 0xFEFF | 0xE0000..=0xE0FFF)
     };
     let mut database = Database::new();
     let id = database.push_face_info(face.clone());

@@ -39,8 +39,15 @@ class Studio:
     def write(self, scenario: dict[str, Any]) -> None:
         (self.project / "scenario.json").write_text(json.dumps(scenario))
 
-    def cold(self, *options: str) -> Timing:
+    def first(self) -> Timing:
         self.reset()
+        return timed(self.compose)
+
+    def cold(self, *options: str) -> Timing:
+        """The takes are in place, and nothing is cached or rendered."""
+        self.reset()
+        timed([*self.compose, "--dry-run"])
+        shutil.rmtree(self.workspace / ".ralph/asset-cache", ignore_errors=True)
         return timed([*self.compose, *options])
 
     def edits(self) -> dict[str, Timing]:
@@ -70,6 +77,7 @@ def run(name: str, studio: Studio, root: Path, runs: int, full: bool) -> None:
         rounds |= {
             "filtergraph with our x264 options": lambda: timed(graph.command(job, root / "tuned.mp4", ours), job.dir),
             "x264 floor": lambda: timed([*floor, *graph.VERYFAST.split(), *TAGS.split(), root / "floor.mp4"]),
+            "cold, and copying the files in": studio.first,
             "draft quality, cold": lambda: studio.cold("--quality", "draft"),
         }
     results = defaultdict(list)

@@ -43,15 +43,28 @@ pub fn flat(width: u32, height: u32, color: [u8; 3]) -> Vec<u8> {
 pub fn pattern(width: u32, height: u32, seed: u64) -> Vec<u8> {
     let mut chance = fastrand::Rng::with_seed(seed);
     let waves = [(); 3].map(|()| [(); 3].map(|()| 5.0 + 9.0 * chance.f64()));
-    let at = |x: u32, y: u32| waves.map(|[across, down, phase]| 128.0 + 90.0 * (across * f64::from(x) / f64::from(width) + phase).sin() * (down * f64::from(y) / f64::from(height)).cos());
+    let at = |x: u32, y: u32| {
+        waves.map(|[across, down, phase]| {
+            128.0
+                + 90.0
+                    * (across * f64::from(x) / f64::from(width) + phase).sin()
+                    * (down * f64::from(y) / f64::from(height)).cos()
+        })
+    };
     png(&RgbImage::from_fn(width, height, |x, y| at(x, y).map(|value| value as u8).into()))
 }
 
 pub fn wav(seconds: f64, wave: impl Fn(f64) -> f64) -> Vec<u8> {
-    let spec = hound::WavSpec { channels: 1, sample_rate: 24_000, bits_per_sample: 16, sample_format: hound::SampleFormat::Int };
+    let spec = hound::WavSpec {
+        channels: 1,
+        sample_rate: 24_000,
+        bits_per_sample: 16,
+        sample_format: hound::SampleFormat::Int,
+    };
     let mut bytes = Cursor::new(Vec::new());
     let mut writer = hound::WavWriter::new(&mut bytes, spec).unwrap();
-    (0..(seconds * 24_000.0) as u32).for_each(|at| writer.write_sample((wave(f64::from(at) / 24_000.0) * 32_767.0) as i16).unwrap());
+    (0..(seconds * 24_000.0) as u32)
+        .for_each(|at| writer.write_sample((wave(f64::from(at) / 24_000.0) * 32_767.0) as i16).unwrap());
     writer.finalize().unwrap();
     bytes.into_inner()
 }
@@ -85,7 +98,9 @@ impl Picture {
     pub fn bounds(&self, passes: impl Fn([u8; 3]) -> bool) -> Option<[f64; 4]> {
         let (width, height) = (f64::from(self.0.width()), f64::from(self.0.height()));
         let found = self.0.enumerate_pixels().filter(|(.., pixel)| passes(pixel.0));
-        let cells = found.map(|(x, y, _)| [f64::from(x) / width, f64::from(y) / height, f64::from(x + 1) / width, f64::from(y + 1) / height]);
+        let cells = found.map(|(x, y, _)| {
+            [f64::from(x) / width, f64::from(y) / height, f64::from(x + 1) / width, f64::from(y + 1) / height]
+        });
         cells.reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])])
     }
 
@@ -115,7 +130,10 @@ impl Video {
     pub fn open(path: &Value) -> Self {
         let path = PathBuf::from(path.as_str().unwrap());
         let arguments = ["-v", "error", "-of", "json", "-show_streams", "-show_format", path.to_str().unwrap()];
-        Self { probe: serde_json::from_slice(&run(Path::new("/"), "ffprobe", arguments.map(String::from)).stdout).unwrap(), path }
+        Self {
+            probe: serde_json::from_slice(&run(Path::new("/"), "ffprobe", arguments.map(String::from)).stdout).unwrap(),
+            path,
+        }
     }
 
     fn input(&self) -> String {
@@ -136,9 +154,15 @@ impl Video {
     }
 
     fn decode(&self, select: &str, (width, height): (u32, u32)) -> Vec<Picture> {
-        let filters = format!("{select}scale={width}:{height}:in_color_matrix=bt709:flags=accurate_rnd+full_chroma_int+area,format=rgb24");
-        let bytes = ffmpeg(Path::new("/"), &format!("{} -vf \"{filters}\" -fps_mode passthrough -f rawvideo -", self.input()));
-        bytes.chunks((width * height * 3) as usize).map(|frame| Picture(RgbImage::from_raw(width, height, frame.into()).unwrap())).collect()
+        let filters = format!(
+            "{select}scale={width}:{height}:in_color_matrix=bt709:flags=accurate_rnd+full_chroma_int+area,format=rgb24"
+        );
+        let bytes =
+            ffmpeg(Path::new("/"), &format!("{} -vf \"{filters}\" -fps_mode passthrough -f rawvideo -", self.input()));
+        bytes
+            .chunks((width * height * 3) as usize)
+            .map(|frame| Picture(RgbImage::from_raw(width, height, frame.into()).unwrap()))
+            .collect()
     }
 
     pub fn frames<const N: usize>(&self, numbers: [usize; N]) -> [Picture; N] {
@@ -171,18 +195,26 @@ impl Video {
     pub fn loudness(&self) -> (f64, f64) {
         let line = format!("-nostdin {} -vn -af ebur128=peak=true -f null -", self.input());
         let log = String::from_utf8(run(Path::new("/"), "ffmpeg", shlex::split(&line).unwrap()).stderr).unwrap();
-        let figure = |label: &str| log.rsplit_once(label).unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
+        let figure =
+            |label: &str| log.rsplit_once(label).unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
         (figure(" I:"), figure("Peak:"))
     }
 
     #[track_caller]
     pub fn assert_on_spec(&self) {
         let [video, audio] = &super::list(&self.probe["streams"])[..] else { panic!("{}", self.probe) };
-        let tags = ["codec_name", "profile", "pix_fmt", "color_range", "color_space", "color_transfer", "color_primaries"];
-        assert_eq!(tags.map(|tag| video[tag].as_str().unwrap()), ["h264", "High", "yuv420p", "tv", "bt709", "bt709", "bt709"]);
+        let tags =
+            ["codec_name", "profile", "pix_fmt", "color_range", "color_space", "color_transfer", "color_primaries"];
+        assert_eq!(
+            tags.map(|tag| video[tag].as_str().unwrap()),
+            ["h264", "High", "yuv420p", "tv", "bt709", "bt709", "bt709"]
+        );
         assert_eq!(video["r_frame_rate"], video["avg_frame_rate"]);
         assert_eq!((&video["sample_aspect_ratio"], &video["side_data_list"]), (&"1:1".into(), &Value::Null));
-        assert_eq!((&audio["codec_name"], &audio["sample_rate"], &audio["channels"]), (&"aac".into(), &"48000".into(), &2.into()));
+        assert_eq!(
+            (&audio["codec_name"], &audio["sample_rate"], &audio["channels"]),
+            (&"aac".into(), &"48000".into(), &2.into())
+        );
         near(self.seconds(1), self.seconds(0), 0.03);
         let bytes = std::fs::read(&self.path).unwrap();
         let position = |name: &[u8]| bytes.windows(4).position(|window| window == name);

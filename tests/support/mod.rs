@@ -80,7 +80,12 @@ impl Studio {
         let dir = temporary.path().canonicalize().unwrap().join(folder);
         std::fs::create_dir(&dir).unwrap();
         let path = |name: &str| dir.join(name).to_str().unwrap().to_owned();
-        let env = [("PATH", std::env::var("PATH").unwrap()), ("HOME", path("")), ("RALPHY_HOME", path("home")), ("RALPHY_WORKSPACE", path("workspace"))];
+        let env = [
+            ("PATH", std::env::var("PATH").unwrap()),
+            ("HOME", path("")),
+            ("RALPHY_HOME", path("home")),
+            ("RALPHY_WORKSPACE", path("workspace")),
+        ];
         let studio = Self { env: env.map(|(name, value)| (name.to_owned(), value)).into(), _temporary: temporary, dir };
         studio.ok("project create --id p");
         studio

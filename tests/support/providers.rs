@@ -67,7 +67,10 @@ impl Providers {
     }
 
     pub fn next_speech(&self, bytes: &[u8]) {
-        self.next("/with-timestamps", Reply::json(200, json!({ "audio_base64": STANDARD.encode(bytes), "alignment": null })));
+        self.next(
+            "/with-timestamps",
+            Reply::json(200, json!({ "audio_base64": STANDARD.encode(bytes), "alignment": null })),
+        );
     }
 
     pub fn next_answer(&self, content: impl ToString) {
@@ -76,12 +79,19 @@ impl Providers {
 
     /// The judge's next scores for a still.
     pub fn next_scores(&self, [fidelity, clarity, composition]: [u8; 3], notes: &str) {
-        self.next_answer(json!({ "fidelity": fidelity, "clarity": clarity, "composition": composition, "notes": notes }));
+        self.next_answer(
+            json!({ "fidelity": fidelity, "clarity": clarity, "composition": composition, "notes": notes }),
+        );
     }
 
     /// The requests that could be billed, whose path ends in `ending`.
     pub fn posts(&self, ending: &str) -> Vec<Request> {
-        self.state().seen.iter().filter(|request| request.method == "POST" && request.path.ends_with(ending)).cloned().collect()
+        self.state()
+            .seen
+            .iter()
+            .filter(|request| request.method == "POST" && request.path.ends_with(ending))
+            .cloned()
+            .collect()
     }
 
     pub fn last(&self, ending: &str) -> Value {
@@ -91,7 +101,8 @@ impl Providers {
 
 impl Drop for Providers {
     fn drop(&mut self) {
-        let violations = std::mem::take(&mut self.state.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).violations);
+        let violations =
+            std::mem::take(&mut self.state.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).violations);
         assert!(violations.is_empty() || std::thread::panicking(), "{violations:#?}");
     }
 }
@@ -139,7 +150,8 @@ pub fn image_reply(bytes: &[u8]) -> Reply {
 }
 
 pub fn chat_reply(content: &str, finish_reason: &str) -> Reply {
-    let choice = json!({ "index": 0, "finish_reason": finish_reason, "message": { "role": "assistant", "content": content } });
+    let choice =
+        json!({ "index": 0, "finish_reason": finish_reason, "message": { "role": "assistant", "content": content } });
     let usage = json!({ "prompt_tokens": 1100, "completion_tokens": 30, "total_tokens": 1130, "cost": CHAT_USD });
     let body = json!({ "id": "gen-1", "object": "chat.completion", "created": 1, "model": "m", "system_fingerprint": null, "choices": [choice], "usage": usage });
     Reply::bytes("application/json", format!("\n   \n{body}"))
@@ -159,10 +171,14 @@ fn size(body: &Value) -> (u32, u32) {
 fn clip(body: &Value) -> Vec<u8> {
     static MADE: LazyLock<Mutex<HashMap<String, Vec<u8>>>> = LazyLock::new(Mutex::default);
     let ((width, height), seconds) = (size(body), &body["duration"]);
-    let given = [&body["frame_images"][0]["image_url"]["url"], &body["image_url"]].into_iter().find(|url| url.is_string());
+    let given =
+        [&body["frame_images"][0]["image_url"]["url"], &body["image_url"]].into_iter().find(|url| url.is_string());
     let sound = if body["generate_audio"] == true { "-f lavfi -i sine=500" } else { "" };
-    let line = format!("-framerate 12 -i in {sound} -vf scale={width}:{height},loop=-1:1,scroll=h=0.004,format=yuv420p -t {seconds} -preset ultrafast");
-    let make = || media::made(&given.map_or_else(|| media::pattern(width, height, 7), data_url_bytes), &line, "out.mp4");
+    let line = format!(
+        "-framerate 12 -i in {sound} -vf scale={width}:{height},loop=-1:1,scroll=h=0.004,format=yuv420p -t {seconds} -preset ultrafast"
+    );
+    let make =
+        || media::made(&given.map_or_else(|| media::pattern(width, height, 7), data_url_bytes), &line, "out.mp4");
     MADE.lock().unwrap().entry(format!("{line}{given:?}")).or_insert_with(make).clone()
 }
 
@@ -171,7 +187,10 @@ fn speech(text: &str) -> Reply {
     let times = |from: usize| (from..from + letters.len()).map(|at| at as f64 * SECONDS_A_LETTER).collect::<Vec<_>>();
     let pitch = 400.0 + f64::from(text.bytes().map(u32::from).sum::<u32>() % 200);
     let alignment = json!({ "characters": letters, "character_start_times_seconds": times(0), "character_end_times_seconds": times(1) });
-    Reply::json(200, json!({ "audio_base64": STANDARD.encode(media::tone(letters.len() as f64 * SECONDS_A_LETTER, pitch)), "alignment": alignment }))
+    Reply::json(
+        200,
+        json!({ "audio_base64": STANDARD.encode(media::tone(letters.len() as f64 * SECONDS_A_LETTER, pitch)), "alignment": alignment }),
+    )
 }
 
 /// One word for each whole second of the audio.
@@ -211,7 +230,9 @@ fn answer(state: &Mutex<State>, request: &Request) -> Option<Reply> {
         ["fal", owner, app, ..] => {
             let id = submit(state, body);
             let link = format!("{origin}/fal/{owner}/{app}/requests/{id}");
-            ok(json!({ "status": "IN_QUEUE", "request_id": id.to_string(), "status_url": format!("{link}/status"), "response_url": link }))
+            ok(
+                json!({ "status": "IN_QUEUE", "request_id": id.to_string(), "status_url": format!("{link}/status"), "response_url": link }),
+            )
         }
         ["files", id] => Some(Reply::bytes("video/mp4", clip(&poll(state, id)?.0))),
         _ => None,
@@ -227,12 +248,22 @@ fn openrouter(state: &Mutex<State>, request: &Request, path: &[&str], origin: &s
         }
         ["chat", "completions"] => {
             let fields = body["response_format"]["json_schema"]["schema"]["properties"].as_object();
-            let filled = fields.map(|fields| fields.iter().map(|(name, field)| (name.clone(), if field["type"] == "string" { json!("fine") } else { json!(8) })));
-            Some(chat_reply(&filled.map_or("Hello".into(), |fields| Value::Object(fields.collect()).to_string()), "stop"))
+            let filled = fields.map(|fields| {
+                fields.iter().map(|(name, field)| {
+                    (name.clone(), if field["type"] == "string" { json!("fine") } else { json!(8) })
+                })
+            });
+            Some(chat_reply(
+                &filled.map_or("Hello".into(), |fields| Value::Object(fields.collect()).to_string()),
+                "stop",
+            ))
         }
         ["videos"] => {
             let id = format!("job-{}", submit(state, body));
-            Some(Reply::json(202, json!({ "id": id, "polling_url": format!("/api/v1/videos/{id}"), "status": "pending" })))
+            Some(Reply::json(
+                202,
+                json!({ "id": id, "polling_url": format!("/api/v1/videos/{id}"), "status": "pending" }),
+            ))
         }
         ["videos", id] => {
             let ((asked, done), link) = (poll(state, id)?, format!("{origin}/api/v1/videos/{id}"));
@@ -250,8 +281,10 @@ fn openrouter(state: &Mutex<State>, request: &Request, path: &[&str], origin: &s
             Some(reply.header("x-generation-id", "gen-tts-1"))
         }
         ["audio", "transcriptions"] => {
-            let audio = if body.is_null() { request.part("file") } else { data_url_bytes(&body["input_audio"]["data"]) };
-            let words: Vec<Value> = heard(&audio).map(|(word, start, end)| json!({ "word": word, "start": start, "end": end })).collect();
+            let audio =
+                if body.is_null() { request.part("file") } else { data_url_bytes(&body["input_audio"]["data"]) };
+            let words: Vec<Value> =
+                heard(&audio).map(|(word, start, end)| json!({ "word": word, "start": start, "end": end })).collect();
             ok(json!({ "text": "words", "words": words, "usage": { "cost": 0.004 } }))
         }
         ["generation"] => Some(Reply::json(404, json!({ "error": { "code": 404, "message": "not yet" } }))),
@@ -261,7 +294,10 @@ fn openrouter(state: &Mutex<State>, request: &Request, path: &[&str], origin: &s
                 "is_provisioning_key": false, "include_byok_in_limit": false, "creator_user_id": null,
                 "rate_limit": { "interval": "1h", "note": "", "requests": 1 },
             });
-            for name in ["usage", "byok_usage"].into_iter().flat_map(|name| ["", "_daily", "_weekly", "_monthly"].map(|span| format!("{name}{span}"))) {
+            for name in ["usage", "byok_usage"]
+                .into_iter()
+                .flat_map(|name| ["", "_daily", "_weekly", "_monthly"].map(|span| format!("{name}{span}")))
+            {
                 key[name] = 0.into();
             }
             ok(json!({ "data": key }))
@@ -273,26 +309,38 @@ fn openrouter(state: &Mutex<State>, request: &Request, path: &[&str], origin: &s
 fn elevenlabs(request: &Request, path: &[&str]) -> Option<Reply> {
     let (body, ok) = (request.json(), |body: Value| Some(Reply::json(200, body)));
     let voice = |id: &str| json!({ "voice_id": id, "name": format!("Voice {id}"), "category": "generated", "labels": { "accent": "irish" } });
-    let mp3 = |seconds: f64| Some(Reply::bytes("audio/mpeg", media::made(&media::tone(seconds, 220.0), "-i in", "out.mp3")));
+    let mp3 =
+        |seconds: f64| Some(Reply::bytes("audio/mpeg", media::made(&media::tone(seconds, 220.0), "-i in", "out.mp3")));
     match path {
         ["text-to-speech", _, "with-timestamps"] => Some(speech(body["text"].as_str()?).header("character-cost", 12)),
         ["music"] => mp3(body["music_length_ms"].as_f64()? / 1000.0),
         ["sound-generation"] => mp3(body["duration_seconds"].as_f64()?),
         ["speech-to-text"] => {
             let words = heard(&request.part("file")).flat_map(|(text, start, end)| {
-                [json!({ "text": text, "start": start, "end": end, "type": "word", "logprob": 0 }), json!({ "text": " ", "type": "spacing", "logprob": 0 })]
+                [
+                    json!({ "text": text, "start": start, "end": end, "type": "word", "logprob": 0 }),
+                    json!({ "text": " ", "type": "spacing", "logprob": 0 }),
+                ]
             });
-            ok(json!({ "language_code": "en", "language_probability": 1, "text": "words", "words": words.collect::<Vec<_>>() }))
+            ok(
+                json!({ "language_code": "en", "language_probability": 1, "text": "words", "words": words.collect::<Vec<_>>() }),
+            )
         }
         ["forced-alignment"] => {
             let text = String::from_utf8(request.part("text")).ok()?;
             let words = (0..).zip(text.split(' ')).map(|(at, text)| json!({ "text": text, "start": f64::from(at) * 0.5, "end": f64::from(at) * 0.5 + 0.4, "loss": 0 }));
             ok(json!({ "characters": [], "words": words.collect::<Vec<_>>(), "loss": 0 }))
         }
-        ["voices"] if request.query.contains("next_page_token") => ok(json!({ "voices": [voice("v2")], "has_more": false, "total_count": 2 })),
-        ["voices"] => ok(json!({ "voices": [voice("v1")], "has_more": true, "next_page_token": "more", "total_count": 2 })),
+        ["voices"] if request.query.contains("next_page_token") => {
+            ok(json!({ "voices": [voice("v2")], "has_more": false, "total_count": 2 }))
+        }
+        ["voices"] => {
+            ok(json!({ "voices": [voice("v1")], "has_more": true, "next_page_token": "more", "total_count": 2 }))
+        }
         ["voices", "add"] => ok(json!({ "voice_id": "cloned", "requires_verification": false })),
-        ["voices", "gone"] => Some(Reply::json(404, json!({ "detail": { "code": "voice_not_found", "message": "No such voice" } }))),
+        ["voices", "gone"] => {
+            Some(Reply::json(404, json!({ "detail": { "code": "voice_not_found", "message": "No such voice" } })))
+        }
         ["voices", id] => ok(voice(id)),
         ["text-to-voice"] => ok(voice("designed")),
         ["text-to-voice", "design"] => {

@@ -24,14 +24,17 @@ impl Request {
 
     /// The name and content of each part of a multipart body.
     pub fn parts(&self) -> Vec<(String, Vec<u8>)> {
-        let Some((_, boundary)) = self.headers.get("content-type").and_then(|kind| kind.split_once("boundary=")) else { return Vec::new() };
+        let Some((_, boundary)) = self.headers.get("content-type").and_then(|kind| kind.split_once("boundary=")) else {
+            return Vec::new();
+        };
         // One character for each byte, so that binary parts survive.
         let text: String = self.body.iter().map(|byte| char::from(*byte)).collect();
-        let parts = text.split(&format!("--{boundary}")).filter_map(|part| {
+        let divider = format!("--{boundary}");
+        let parts = text.split(&divider).filter_map(|part| {
             let (head, content) = part.split_once("\r\n\r\n")?;
             Some((head.split('"').nth(1)?.to_owned(), content.strip_suffix("\r\n")?.chars().map(|c| c as u8).collect()))
-        }).collect();
-        parts
+        });
+        parts.collect()
     }
 
     pub fn part(&self, name: &str) -> Vec<u8> {
@@ -103,7 +106,11 @@ fn receive(stream: &TcpStream) -> Option<Request> {
     let mut room = [httparse::EMPTY_HEADER; 32];
     let mut parsed = httparse::Request::new(&mut room);
     parsed.parse(&head).ok()?;
-    let headers: HashMap<_, _> = parsed.headers.iter().map(|header| (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned())).collect();
+    let headers: HashMap<_, _> = parsed
+        .headers
+        .iter()
+        .map(|header| (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned()))
+        .collect();
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body).ok()?;
     let (path, query) = parsed.path?.split_once('?').unwrap_or((parsed.path?, ""));
@@ -112,7 +119,11 @@ fn receive(stream: &TcpStream) -> Option<Request> {
 
 fn send(mut stream: &TcpStream, reply: &Reply) {
     let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let head = format!("HTTP/1.1 {} X\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n", reply.status, reply.body.len() + reply.withheld);
+    let head = format!(
+        "HTTP/1.1 {} X\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n",
+        reply.status,
+        reply.body.len() + reply.withheld
+    );
     if reply.status > 0 {
         let _ = stream.write_all(&[head.as_bytes(), &reply.body].concat());
     }
