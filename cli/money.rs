@@ -37,6 +37,11 @@ impl Usd {
         self.times((seconds * 1000.0).round() as u64, unit_s * 1000)
     }
 
+    /// To a hundredth of a cent, unless that would show a cost as nothing.
+    pub fn for_reading(self) -> Self {
+        Some(Self(self.0.round_dp(4))).filter(|rounded| *rounded != Self::ZERO).unwrap_or(self)
+    }
+
     fn parse_signed(text: &str) -> Result<Self, String> {
         let amount = Decimal::from_str(text).or_else(|_| Decimal::from_scientific(text)).ok();
         let amount = amount.filter(|amount| amount.abs() <= LARGEST.into());

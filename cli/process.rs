@@ -99,6 +99,11 @@ impl Child {
         Err(if last_lines.is_empty() { status.to_string() } else { excerpt(&last_lines.join(" / "), 400) })
     }
 
+    /// After [`Self::finish`]: it was killed or could not load, so its failure says nothing of its input.
+    pub fn broke_down(&mut self) -> bool {
+        !matches!(self.process.wait().ok().and_then(|status| status.code()), Some(code) if !matches!(code, 126 | 127))
+    }
+
     /// Sends `input`, and gives all of stdout or the reason for failing.
     pub fn exchange(mut self, input: &[u8]) -> Result<Vec<u8>, String> {
         let (stdin, mut output) = (self.stdin.take(), Vec::new());

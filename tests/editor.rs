@@ -279,3 +279,49 @@ fn a_hardware_encoder_is_used_only_if_one_works() {
     video.assert_on_spec();
     assert_eq!(video.probe["streams"][0]["has_b_frames"], 0);
 }
+
+#[test]
+fn text_keeps_its_own_spacing_and_its_words_their_order() {
+    let studio = Studio::new();
+    let entries = [("100円です ありがとう", 0, 400), ("Wait ... what? Go.", 1000, 4000), ("Stop.", 1800, 2000)];
+    let entries = entries.map(|(text, start, end)| json!({ "text": text, "startMs": start, "endMs": end }));
+    studio.write("words.json", json!(entries).to_string());
+    let mut scenario = scene(json!({ "color": "blue", "title": "3つのコツ 入門" }));
+    scenario["captions"] = json!({ "file": "words.json" });
+    studio.scenario(&scenario);
+    let shown = column(&studio.ok("compose p --dry-run")["layers"], "shows");
+    assert_eq!(shown, json!(["3つのコツ 入門", "100円です ありがとう", "Wait ...", "what?", "Go.", "Stop."]));
+    scenario["captions"]["style"] = json!("one-word");
+    studio.render(&scenario).assert_on_spec();
+}
+
+#[test]
+fn transparency_is_respected_by_outlines_and_by_the_blurred_fill() {
+    let studio = Studio::new();
+    studio.write("logo.svg", r#"<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><circle cx="10" cy="10" r="10" fill="red"/></svg>"#);
+    let logo = json!({ "image": { "file": "logo.svg" }, "position": [0.5, 0.5], "width": 0.5, "outline": true });
+    let outlined = frame(&studio, &scene(json!({ "color": "blue", "overlays": [logo] })), 1.0);
+    [(0.5, 0.5, RED), (0.27, 0.37, BLUE)].into_iter().for_each(|(x, y, color)| outlined.shows(x, y, color));
+    assert!(outlined.bounds_of(WHITE)[0] < 0.25);
+    frame(&studio, &scene(json!({ "image": { "file": "logo.svg" }, "fit": "blur" })), 0.0).shows(
+        0.5,
+        0.15,
+        [195, 0, 0],
+    );
+}
+
+#[test]
+fn a_take_is_levelled_as_a_whole_and_a_noise_floor_stays_silent() {
+    let studio = Studio::new();
+    let clip = |name: &str, level: &str| {
+        studio.ffmpeg(&format!(
+            "-f lavfi -i testsrc=s=64x64:d=2 -f lavfi -i \"aevalsrc='{level}*sin(2*PI*500*t)':d=2\" {name}"
+        ))
+    };
+    clip("talk.mp4", "if(lt(t,1),0.2,0.02)");
+    clip("hiss.mp4", "0.0007");
+    let scenes = [0, 1].map(|start| json!({ "id": format!("s{start}"), "duration_s": 1, "video": { "file": "talk.mp4", "start_s": start } }));
+    let sound = studio.render(&json!({ "scenes": scenes })).sound();
+    near(sound.level(500.0, 0, 0.2..0.8) - sound.level(500.0, 0, 1.2..1.8), 20.0, 1.0);
+    assert!(studio.render(&scene(json!({ "video": { "file": "hiss.mp4" } }))).loudness().0 < -60.0);
+}

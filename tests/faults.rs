@@ -136,3 +136,30 @@ fn a_providers_concurrency_limit_holds_across_processes() {
     children.into_iter().for_each(|child| drop(Run::of(child).ok()));
     assert_eq!(providers.state().most_in_flight, 2);
 }
+
+#[test]
+fn a_broken_ffprobe_does_not_cost_a_paid_reply() {
+    let (mut studio, providers) = Studio::unjudged();
+    studio.shim("ffprobe", "kill -9 $$");
+    studio.run("generate music p --slot m --prompt keys --duration 3").fails(4, "ffmpeg_failed");
+    studio.set("PATH", &std::env::var("PATH").unwrap());
+    assert_eq!((&studio.ok("job wait p")["collected"][0]["take"], providers.posts("").len()), (&json!(1), 1));
+}
+
+#[test]
+fn what_was_billed_and_gave_no_take_is_not_bought_again_unasked_by_any_project() {
+    let (studio, providers) = Studio::unjudged();
+    studio.ok("project create --id q");
+    let scenario = json!({ "scenes": [{ "id": "s", "video": { "prompt": "drift", "duration_s": 3 } }] }).to_string();
+    ["scenario.json", "../q/scenario.json"].into_iter().for_each(|file| studio.write(file, &scenario));
+    providers.next("/content", error(410, "gone"));
+    says(&studio.run("make p").fails(3, "rejected"), &["job-0"]);
+    assert_eq!(
+        (&studio.calls()[0]["output"]["job_id"], &studio.calls()[0]["cost_usd"]),
+        (&json!("job-0"), &json!(0.252))
+    );
+    for project in ["p", "q"] {
+        studio.run(&format!("make {project}")).fails(3, "outcome_unknown");
+    }
+    assert_eq!(providers.posts("").len(), 1);
+}

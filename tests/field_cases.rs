@@ -285,3 +285,18 @@ fn untidy_subtitles_give_the_same_cues() {
     captioned(&studio, "1\n00:00:00,000 --> soon\nHello\n");
     says(&studio.run("compose p").fails(2, "bad_captions"), &["captions.srt", "line 2"]);
 }
+
+#[test]
+fn a_clip_that_changes_size_on_the_way_stays_in_step() {
+    let studio = Studio::new();
+    studio.ffmpeg("-f lavfi -i color=red:s=180x320:d=1:r=30 -c:v libvpx a.webm");
+    studio.ffmpeg(
+        "-f lavfi -i \"color=blue:s=90x160:d=1:r=30,drawbox=c=white:t=fill:enable='gte(t,0.5)'\" -c:v libvpx b.webm",
+    );
+    studio.write("list.txt", "file a.webm\nfile b.webm\n");
+    studio.ffmpeg("-f concat -i list.txt -c copy call.webm");
+    let frames = studio.render(&showing(&[("video", "call.webm")], 2.0)).thumbnails();
+    [(28, RED), (31, BLUE), (43, BLUE), (46, WHITE)]
+        .into_iter()
+        .for_each(|(at, color)| frames[at].shows(0.9, 0.9, color));
+}

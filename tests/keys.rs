@@ -143,7 +143,7 @@ fn no_child_outlives_a_killed_render() {
     studio.scenario(&json!({ "scenes": [{ "id": "s", "color": "red" }] }));
     let (mut child, pids) =
         (studio.spawn("compose p"), || std::fs::read_to_string(studio.dir.join("pids")).unwrap_or_default());
-    wait_until(|| pids().lines().count() == 2);
+    wait_until(|| pids().lines().count() == 3);
     child.kill().and(child.wait()).unwrap();
     wait_until(|| {
         pids().lines().all(|pid| std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty())

@@ -204,3 +204,35 @@ fn a_take_that_was_added_by_hand_is_replaced_only_with_redo() {
     assert_eq!(bought(&studio.ok("make p --redo a-bg")), ["a-bg"]);
     studio.run("make p --redo a-bgg").fails(2, "not_found");
 }
+
+#[test]
+fn a_job_for_an_older_request_neither_hides_the_new_ones_price_nor_holds_it_up() {
+    let (studio, providers) = Studio::unjudged();
+    studio.scenario(&json!({ "scenes": [{ "id": "s", "video": { "prompt": "drift", "duration_s": 3 } }] }));
+    providers.state().job_time = Duration::from_secs(9999);
+    studio.ok("generate video p --slot s-clip --prompt reworded --duration 3 --no-wait");
+    assert_eq!(studio.ok("make p --dry-run")["calls"][0]["action"], "wait");
+    studio.ok("scenario set p s.video.prompt 'Shrek drifts'");
+    assert_eq!(studio.run("make p --dry-run").json()["estimate_usd"], 0.252);
+    studio.run("make p").fails(5, "gate_refused");
+}
+
+#[test]
+fn a_moved_project_finds_its_own_takes_under_a_new_scene_name() {
+    let (studio, _providers) = Studio::unjudged();
+    studio.scenario(
+        &json!({ "aspect": "1:1", "scenes": [{ "id": "a", "duration_s": 0.2, "image": { "prompt": "a loaf" } }] }),
+    );
+    studio.ok("make p --until stills");
+    std::fs::rename(studio.at(""), studio.dir.join("workspace/projects/moved")).unwrap();
+    studio.ok("scenario set moved a.id b");
+    assert_eq!(studio.ok("make moved --until stills")["takes"][0]["action"], "reused");
+}
+
+#[test]
+fn a_draft_stretches_to_its_stand_in_voice() {
+    let studio = Studio::new();
+    let scenes = json!([{ "id": "a", "duration_s": 0.5, "color": "red" }]);
+    studio.scenario(&json!({ "aspect": "1:1", "voiceover": { "text": "Rather longer than that." }, "scenes": scenes }));
+    assert!(number(&studio.ok("make p --draft")["duration_s"]) > 1.0);
+}

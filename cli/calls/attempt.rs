@@ -112,6 +112,12 @@ impl Attempt<'_> {
         steps_of(&self.job.steps, &self.id).filter(|step| wanted(step)).count()
     }
 
+    fn ticket(&self) -> Option<Value> {
+        steps_of(&self.job.steps, &self.id)
+            .rev()
+            .find_map(|step| if let Step::Accepted { ticket, .. } = step { Some(ticket.clone()) } else { None })
+    }
+
     fn sent_at(&self) -> u64 {
         let sending = steps_of(&self.job.steps, &self.id)
             .rev()
@@ -199,14 +205,15 @@ impl Attempt<'_> {
         let error = match check(&self.files.out) {
             Ok(checked) => return Ok(Some(Answered { checked, row: self.row(Status::Ok, &reply, at) })),
             // The trouble is on our side, such as a missing ffmpeg, and the reply is worth keeping.
-            Err(error) if error.exit != Exit::Input => return Err(error),
+            Err(error) if error.exit != Exit::Input || self.leg.logged(self.job, Event::Call).is_some() => {
+                return Err(error);
+            }
             Err(error) => error,
         };
-        let accepted = steps_of(&self.job.steps, &self.id).rfind(|step| matches!(step, Step::Accepted { .. })).cloned();
-        if let Some(accepted) =
-            accepted.filter(|_| self.count(|step| matches!(step, Step::Received { .. })) < DOWNLOADS)
-        {
-            return self.job.record(accepted).map(|()| None);
+        let downloads = self.count(|step| matches!(step, Step::Received { .. }));
+        if let Some(ticket) = self.ticket().filter(|_| downloads < DOWNLOADS) {
+            self.job.record(Step::Accepted { call: self.id.clone(), ticket })?;
+            return self.context.progress.sleep(backoff(downloads as u32, None)).map(|()| None);
         }
         let error =
             Error::provider("bad_reply", format!("what {} sent cannot be used: {error}", self.leg.call.provider))
@@ -219,6 +226,11 @@ impl Attempt<'_> {
         let unknown = charge == Charge::Unknown && !self.leg.call.is_local();
         let status = if unknown { Status::Unknown } else { Status::Error };
         let mut row = self.row(status, &Reply { billed_usd, ..Reply::default() }, clock::micros());
+        // Providers cannot list jobs, so this id is the only way left to ask after the result.
+        if let Some(id) = self.ticket().as_ref().and_then(|ticket| ticket["id"].as_str()) {
+            row.output["job_id"] = id.into();
+            error.message += &format!(" (job {id})");
+        }
         if unknown {
             error.message +=
                 &format!("; it may have been billed, so it is logged at {}", row.cost_usd.unwrap_or_default());

@@ -95,7 +95,7 @@ pub fn encode(mix: &Pcm, lufs: f64, started: SoundEncoder, out: &Path) -> Result
         if faults.is_empty() {
             return Ok(());
         }
-        if heard.true_peak_db > TRUE_PEAK_DB {
+        if faults.iter().any(|fault| fault.code == "true_peak") {
             master.ceiling_db -= heard.true_peak_db - TRUE_PEAK_DB + 0.3;
         }
         let off = (LUFS - heard.lufs).clamp(-3.0, 3.0);

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::Render;
 use crate::error::Result;
 use crate::hash::Hash;
+use crate::media::delivery::SILENCE_LUFS;
 use crate::media::sound::{self, HOP_S, Meter, RATE, Sample};
 use crate::parallel;
 use crate::plan::{Cue, Part};
@@ -62,7 +63,30 @@ struct Track<'a> {
 }
 
 impl<'a> Track<'a> {
-    fn load(render: &Render, cue: &'a Cue) -> Result<Self> {
+    /// All cues of one take. They are levelled as one, or a pause would be raised more than the speech around it.
+    fn load_all(render: &Render, cues: &[&'a Cue]) -> Result<Vec<Self>> {
+        let mut meter = Meter::new(2, RATE, false)?;
+        let mut tracks = cues.iter().map(|cue| Self::load(render, cue, &mut meter)).collect::<Result<Vec<_>>>()?;
+        let lufs = meter.loudness();
+        tracks.iter_mut().for_each(|track| track.level(lufs));
+        Ok(tracks)
+    }
+
+    /// Takes come at any level. Each is brought to its part's, and `gain_db` counts from there.
+    fn level(&mut self, lufs: f64) {
+        let (target_lufs, most_boost_db) = match self.cue.part {
+            Part::Voice => (-16.0, 45.0),
+            Part::Clip | Part::Ambience => (-17.0, 12.0),
+            Part::Music => (-20.0, 45.0),
+            Part::Effect => (-20.0, 20.0),
+        };
+        let gain_db =
+            if lufs < SILENCE_LUFS { 0.0 } else { (target_lufs - lufs).min(most_boost_db) } + self.cue.gain_db;
+        self.envelope.iter_mut().for_each(|level| *level += gain_db as f32);
+        self.gain = sound::gain(gain_db);
+    }
+
+    fn load(render: &Render, cue: &'a Cue, meter: &mut Meter) -> Result<Self> {
         let (asset, room) = (&cue.asset, cue.samples.end - cue.samples.start);
         // In coarse steps, so that a small change of length finds the same decoded sound.
         let wanted_s =
@@ -79,24 +103,14 @@ impl<'a> Track<'a> {
         // Silence at the end of a track would be a hole in each turn of the loop.
         let sounding = ((asset.info.sound_end_s - asset.start_s) * f64::from(RATE)) as u64;
         pcm.length = pcm.length.min(if loops && sounding > 4 * LOOP_OVERLAP { sounding } else { room });
-        let (mut meter, mut envelope) = (Meter::new(2, RATE, false)?, Vec::new());
+        let mut envelope = Vec::new();
         for block in pcm.blocks() {
             let block = block?;
             meter.add(block.as_flattened())?;
             envelope.extend(sound::envelope(block.as_flattened(), 2 * RATE as usize));
         }
-        // Takes come at any level. Each is brought to its part's, and `gain_db` counts from there.
-        let (target_lufs, most_boost_db) = match cue.part {
-            Part::Voice => (-16.0, 45.0),
-            Part::Clip | Part::Ambience => (-17.0, 12.0),
-            Part::Music => (-20.0, 45.0),
-            Part::Effect => (-20.0, 20.0),
-        };
-        let gain_db = if meter.loudness() < -70.0 { 0.0 } else { (target_lufs - meter.loudness()).min(most_boost_db) }
-            + cue.gain_db;
-        envelope.iter_mut().for_each(|level| *level += gain_db as f32);
         let length = if loops && pcm.length > 4 * LOOP_OVERLAP { room } else { pcm.length };
-        Ok(Self { cue, pcm, length, gain: sound::gain(gain_db), envelope })
+        Ok(Self { cue, pcm, length, gain: 1.0, envelope })
     }
 
     /// Samples from `start` of the track, going round with a short crossfade where it loops.
@@ -174,14 +188,11 @@ fn ducking<'a>(leading: impl Iterator<Item = &'a Track<'a>>, length: u64) -> Vec
 
 /// Writes samples `range` of the mix to `out`, and gives their loudness.
 pub fn mix(render: &Render, cues: &[Cue], range: &std::ops::Range<u64>, out: &Path) -> Result<f64> {
-    // Cues that play the same sound go to one thread, which decodes it once.
     let mut by_take = std::collections::BTreeMap::<&Hash, Vec<&Cue>>::new();
     cues.iter().for_each(|cue| by_take.entry(&cue.asset.hash).or_default().push(cue));
     let groups: Vec<_> = by_take.into_values().collect();
-    let loaded = parallel::map(&groups, parallel::cores(), |cues| {
-        cues.iter().map(|cue| Track::load(render, cue)).collect::<Vec<_>>()
-    });
-    let tracks = loaded.into_iter().flatten().collect::<Result<Vec<_>>>()?;
+    let loaded = parallel::map(&groups, parallel::cores(), |cues| Track::load_all(render, cues));
+    let tracks: Vec<_> = loaded.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let length = cues.iter().map(|cue| cue.samples.end).max().unwrap_or(0);
     let under = |parts: &[Part]| ducking(tracks.iter().filter(|track| parts.contains(&track.cue.part)), length);
     let (under_speech, under_narration) = (under(&[Part::Voice, Part::Clip]), under(&[Part::Voice]));

@@ -65,7 +65,10 @@ impl<'a> Painter<'a> {
         if !picture.panes.iter().any(hides_ground) {
             self.ground(&picture.ground, out);
         }
-        picture.panes.iter().try_for_each(|pane| self.pane(pane, segment.at.start + start, index - start, out))
+        picture
+            .panes
+            .iter()
+            .try_for_each(|pane| self.pane(pane, picture.ground.0[0], segment.at.start + start, index - start, out))
     }
 
     fn ground(&mut self, fill: &Fill, out: &mut Frame) {
@@ -83,7 +86,7 @@ impl<'a> Painter<'a> {
             .for_each(|(_, gradient)| blend(gradient, out, 0, 0, 255));
     }
 
-    fn pane(&mut self, pane: &Placed, start: i64, index: i64, out: &mut Frame) -> Result<()> {
+    fn pane(&mut self, pane: &Placed, ground: Color, start: i64, index: i64, out: &mut Frame) -> Result<()> {
         let (ratio, area_ratio) = (pane.asset.info.ratio(), pane.area.width / pane.area.height);
         let (crop, spot) = match pane.fit {
             Fit::Cover => (Area::cover(ratio, area_ratio, pane.focus), Spot::from(pane.area)),
@@ -94,7 +97,14 @@ impl<'a> Painter<'a> {
             Need { crop, size: (spot.width as f64 * widest, spot.height as f64 * widest), zoom: closest / widest };
         let source = self.feeds.frame(&pane.asset, &need, start, index, zoom / widest)?;
         let filled = whole(source);
-        if pane.fit == Fit::Blur && !source.alpha {
+        if pane.fit == Fit::Blur {
+            let mut flat = Frame::default();
+            if source.alpha {
+                flat.reshape(source.width, source.height, false);
+                tint(&mut flat, to_yuv(ground), 255);
+                blend(source, &mut flat, 0, 0, 255);
+            }
+            let source = if source.alpha { &flat } else { source };
             let behind = blurred(
                 source,
                 Area::cover(ratio, area_ratio, pane.focus).scaled(filled.width, filled.height),

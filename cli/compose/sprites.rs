@@ -7,7 +7,7 @@ use super::pixels::{Brush, Spot, blend, cut_out, to_share, whole};
 use super::segment::Segment;
 use super::sources::Need;
 use crate::error::Result;
-use crate::media::frame::Frame;
+use crate::media::frame::{Frame, LUMA};
 use crate::media::{Area, even};
 use crate::plan::{Canvas, Content, Layer, Lettering};
 use crate::scenario::{Animation, Color, Easing};
@@ -21,7 +21,7 @@ enum Prepared {
     },
     /// What lies under an inset picture, and the shape that the picture is cut to.
     Inset {
-        mount: Frame,
+        mount: Option<Frame>,
         shape: Frame,
     },
 }
@@ -67,13 +67,17 @@ impl<'a> Sprites<'a> {
                     let sized = brush.resized(source, *size);
                     if *radius == 0.0 && border.is_none() && shadow.is_none() {
                         show(brush, &sized, need.size);
-                    } else if let Prepared::Inset { mount, shape } =
-                        prepared.get_or_insert_with(|| inset(*size, *radius as f32, *border, *shadow, canvas))
-                    {
-                        let (mut sprite, margin) = (mount.clone(), (mount.width - shape.width) as i64 / 2);
-                        blend(&cut_out(&sized, shape), &mut sprite, margin, margin, 255);
-                        show(brush, &sprite, need.size);
+                        continue;
                     }
+                    let unprepared = || Prepared::Inset { shape: rounded(*size, *radius as f32), mount: None };
+                    let Prepared::Inset { shape, mount } = prepared.get_or_insert_with(unprepared) else { continue };
+                    let picture = cut_out(&sized, shape);
+                    // Only a clip with transparency changes its silhouette.
+                    mount.take_if(|_| asset.info.alpha && asset.info.video.is_some());
+                    let mut sprite = mount.get_or_insert_with(|| mount_for(&picture, *border, *shadow, canvas)).clone();
+                    let margin = (sprite.width - picture.width) as i64 / 2;
+                    blend(&picture, &mut sprite, margin, margin, 255);
+                    show(brush, &sprite, need.size);
                 }
             }
         }
@@ -110,36 +114,39 @@ fn letter<'a>(
     Ok((sprite, extent(lettering, block)))
 }
 
-fn inset(
-    (width, height): (u32, u32),
-    radius: f32,
-    border: Option<Color>,
-    shadow: Option<Color>,
-    canvas: &Canvas,
-) -> Prepared {
-    let (margin, line) = (even(48.0 * canvas.unit), if border.is_some() { 5.0 * canvas.unit as f32 } else { 0.0 });
-    let area = |x: f32, y: f32, grown: f32| {
-        Rect::from_xywh(x - grown, y - grown, width as f32 + 2.0 * grown, height as f32 + 2.0 * grown)
-    };
-    let (mut mount, mut shape, edge) =
-        (canvas::blank(width + 2 * margin, height + 2 * margin), canvas::blank(width, height), margin as f32);
-    canvas::fill_rounded(&mut shape, area(0.0, 0.0, 0.0), radius, Color::WHITE);
+fn rounded((width, height): (u32, u32), radius: f32) -> Frame {
+    let mut shape = canvas::blank(width, height);
+    canvas::fill_rounded(&mut shape, Rect::from_xywh(0.0, 0.0, width as f32, height as f32), radius, Color::WHITE);
+    Frame::from_pixmap(&shape)
+}
+
+/// The shadow and border that follow a picture's silhouette, with a margin around it.
+fn mount_for(picture: &Frame, border: Option<Color>, shadow: Option<Color>, canvas: &Canvas) -> Frame {
+    let margin = even(48.0 * canvas.unit) as usize;
+    let (width, height) = (picture.width + 2 * margin, picture.height + 2 * margin);
+    let (mut mount, mut silhouette) = (canvas::blank(width as u32, height as u32), vec![0; width * height]);
+    let alpha = picture.alpha_of(LUMA).into_iter().flat_map(|alpha| alpha.data.chunks_exact(alpha.width));
+    for (row, alpha) in silhouette.chunks_exact_mut(width).skip(margin).zip(alpha) {
+        row[margin..][..alpha.len()].copy_from_slice(alpha);
+    }
+    if border.is_some() {
+        // Blurring and then steepening grows the silhouette by a few pixels.
+        canvas::blur(&mut silhouette, width, margin / 12);
+        silhouette.iter_mut().for_each(|coverage| *coverage = coverage.saturating_sub(12).saturating_mul(14));
+    }
     if let Some(shadow) = shadow {
-        let mut cast = mount.clone();
-        canvas::fill_rounded(&mut cast, area(edge, edge * 1.2, line), radius + line, Color::WHITE);
-        let mut coverage: Vec<u8> = cast.pixels().iter().map(|pixel| pixel.alpha()).collect();
-        canvas::blur(&mut coverage, cast.width() as usize, margin as usize / 3);
-        canvas::fill_coverage(&mut mount, &coverage, shadow);
+        let mut cast = silhouette.clone();
+        canvas::blur(&mut cast, width, margin / 3);
+        cast.rotate_right(width * (margin / 5));
+        canvas::fill_coverage(&mut mount, &cast, shadow);
     }
-    if let Some(border) = border {
-        canvas::fill_rounded(&mut mount, area(edge, edge, line), radius + line, border);
-    }
-    Prepared::Inset { mount: Frame::from_pixmap(&mount), shape: Frame::from_pixmap(&shape) }
+    border.into_iter().for_each(|border| canvas::fill_coverage(&mut mount, &silhouette, border));
+    Frame::from_pixmap(&mount)
 }
 
 fn progress_bar((width, height): (u32, u32), color: Color, done: f32) -> Frame {
     let (mut bar, width, height) = (canvas::blank(width, height), width as f32, height as f32);
-    canvas::fill_rounded(&mut bar, Rect::from_xywh(0.0, 0.0, width, height), height, Color::WHITE.alpha(90));
+    canvas::fill_rounded(&mut bar, Rect::from_xywh(0.0, 0.0, width, height), height, Color::BLACK.alpha(90));
     canvas::fill_rounded(&mut bar, Rect::from_xywh(0.0, 0.0, height + (width - height) * done, height), height, color);
     Frame::from_pixmap(&bar)
 }

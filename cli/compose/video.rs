@@ -25,13 +25,13 @@ impl Queue<'_> {
         self.segments[run.clone()].iter().map(|(segment, _)| segment.frames()).sum()
     }
 
-    /// The worker's next segment. When its run is done, it takes the later half of the longest.
+    /// The worker's next segment. When its run is done, it takes the later half or more of the longest.
     fn next(&mut self, worker: usize) -> Option<usize> {
         if self.runs[worker].is_empty() {
             let longest = (0..self.runs.len()).max_by_key(|other| self.frames(&self.runs[*other]))?;
             let run = self.runs[longest].clone();
             let half = self.frames(&run) / 2;
-            let middle = run.clone().min_by_key(|middle| (self.frames(&(*middle..run.end)) - half).abs())?;
+            let middle = run.clone().rfind(|middle| self.frames(&(*middle..run.end)) >= half)?;
             self.runs[longest].end = middle;
             self.runs[worker] = middle..run.end;
         }

@@ -97,11 +97,8 @@ fn join_transcripts(job: &Job, legs: &[Leg]) -> Result<std::path::PathBuf> {
         let start_s = leg.call.inputs.iter().find_map(|input| input.span.as_ref()).map_or(0.0, |span| span.start);
         words.extend(crate::textfile::read_json::<Vec<Word>>(&leg.file(job))?.iter().map(|word| word.delayed(start_s)));
     }
-    // An earlier run may have linked this name into the assets already, and wrote the same bytes.
-    let (file, bytes) = (job.file(&take_file()), serde_json::to_vec(&words)?);
-    if std::fs::read(&file).ok().as_ref() != Some(&bytes) {
-        disk::fill(&file, bytes)?;
-    }
+    let file = job.file(&take_file());
+    disk::fill(&file, serde_json::to_vec(&words)?)?;
     Ok(file)
 }
 

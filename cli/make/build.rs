@@ -15,7 +15,7 @@ use crate::hash::Hash;
 use crate::id::Id;
 use crate::parallel;
 use crate::plan::{Standing, Want};
-use crate::workspace::{Claim, Gate, Origin, Project};
+use crate::workspace::{Claim, Gate, Origin};
 
 /// Enough to keep every clip of a long video in flight at once.
 const AT_ONCE: usize = 128;
@@ -110,22 +110,16 @@ impl Builder<'_> {
         self.made.lock().unwrap_or_else(PoisonError::into_inner).push(Step::of(action, outcome));
     }
 
-    /// Sees out any job that is already buying the key or filling the slot. Tells whether the slot got a take.
+    /// Sees out any job that is already buying the key. Tells whether the slot got a take that passed.
     fn await_jobs(&self, slot: &Id, key: &Hash) -> Result<bool> {
         let (Making { context, project, .. }, mut collected) = (self.making, false);
-        let others: Vec<Project> =
-            project.workspace.askers(key).into_iter().filter(|other| other.id != project.id).collect();
-        for owner in others.iter().chain([*project]) {
+        for owner in &project.and_askers(key) {
             let own = owner.id == project.id;
-            for card in owner
-                .job_cards()?
-                .iter()
-                .filter(|card| card.request_key.as_ref() == Some(key) || (own && card.slot == *slot))
-            {
+            for card in owner.job_cards()?.iter().filter(|card| card.answers(own.then_some(slot), key)) {
                 match generate::await_job(context, owner, card, Patience::Wait) {
                     Ok(Some(outcome)) if own => {
                         self.note("collected", &outcome);
-                        collected |= outcome.slot == *slot;
+                        collected |= outcome.slot == *slot && outcome.gate != Some(Gate::Fail);
                     }
                     // While that job lives, buying here would pay twice.
                     Err(error) if own || owner.has_job(&card.id) => return Err(error),

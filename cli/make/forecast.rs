@@ -11,7 +11,7 @@ use crate::id::Id;
 use crate::money::Usd;
 use crate::plan::{Layout, Situation, Standing, Timeline, Want};
 use crate::text::Fonts;
-use crate::workspace::{Finding, Manifest, Take};
+use crate::workspace::{Finding, JobCard, Manifest, Take};
 
 #[derive(Serialize)]
 pub struct Planned {
@@ -76,9 +76,8 @@ pub fn forecast(making: &Making) -> Result<Forecast> {
     loop {
         let situation = survey.situation(&manifest);
         let change = wants.find_map(|want| {
-            let in_flight = running.iter().any(|card| card.slot == want.slot) && !making.is_redone(want);
             forecast
-                .add(making, &situation, want, in_flight)
+                .add(making, &situation, want, &running)
                 .map_err(|error| errors.push(error))
                 .ok()?
                 .map(|take| (want, take))
@@ -118,7 +117,7 @@ impl Forecast {
         making: &Making,
         situation: &Situation,
         want: &Want,
-        in_flight: bool,
+        running: &[JobCard],
     ) -> Result<Option<Option<Take>>> {
         let outgrown = situation
             .fresh(&want.slot)
@@ -147,7 +146,14 @@ impl Forecast {
             Need::Reselect(take) => ("reselect", Some(Some(take))),
             Need::Reuse { stand_in: true, .. } => ("stand-in", None),
             Need::Reuse { take, .. } => ("reuse", Some(Some(take))),
-            Need::Generate(_) if in_flight => ("wait", emptied),
+            Need::Generate(request)
+                if request
+                    .key
+                    .as_ref()
+                    .is_some_and(|key| running.iter().any(|card| card.answers(Some(&want.slot), key))) =>
+            {
+                ("wait", emptied)
+            }
             Need::Generate(request)
                 if request.key.is_some() && self.steps.iter().any(|earlier| earlier.key == request.key) =>
             {

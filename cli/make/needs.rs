@@ -89,7 +89,7 @@ impl Making<'_> {
         suits: &dyn Fn(&&Take) -> bool,
         stand_in: bool,
     ) -> Result<Option<Need>> {
-        for owner in self.project.workspace.askers(key) {
+        for owner in self.project.and_askers(key) {
             // Another project's trouble is no reason to stop this one.
             let Ok(manifest) = owner.peek() else { continue };
             let all = manifest.slots.iter().flat_map(|(slot, held)| held.takes.iter().map(move |take| (slot, take)));
@@ -121,8 +121,7 @@ impl Making<'_> {
         let materials = ask.inputs.iter().map(material).collect::<Result<_>>()?;
         let margin_s = if ask.task == Task::Music && !ask.is_local() { MUSIC_MARGIN_S } else { 0.0 };
         let length_s = situation.needed_s(want).map(|needed| match ask.task {
-            // A longer cut loops it.
-            Task::Music => (needed + margin_s).ceil().min(600.0),
+            Task::Music => (needed + margin_s).ceil().min(crate::plan::LONGEST_MUSIC_S),
             _ => needed,
         });
         let last = situation
@@ -194,7 +193,13 @@ impl Making<'_> {
     /// Fails for a request that is not to be sent again unasked.
     pub(super) fn refuse_repeat(&self, situation: &Situation, request: &Request) -> Result<()> {
         let (project, slot) = (&self.project.id, &request.slot);
-        if request.request_key().is_some_and(|key| situation.manifest.lost.contains(&key)) {
+        let lost = |key: Hash| {
+            self.project
+                .and_askers(&key)
+                .iter()
+                .any(|asker| asker.peek().is_ok_and(|manifest| manifest.lost.contains(&key)))
+        };
+        if request.request_key().is_some_and(lost) {
             return Err(Error::provider(
                 "outcome_unknown",
                 format!("`{slot}` was asked for before, may have been billed, and gave no take"),

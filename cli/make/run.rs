@@ -41,6 +41,13 @@ impl Making<'_> {
         } else {
             generate::collect_jobs(this.context, project, |card| !scope.redo.contains(&card.slot))?
         };
+        // So that the takes of a project that was copied here are found by the others.
+        project
+            .manifest()?
+            .slots
+            .values()
+            .flat_map(|slot| slot.current()?.request_key.as_ref())
+            .try_for_each(|key| project.announce(key))?;
         // Measured, the user's own narration gives a truer forecast. Copying it in costs nothing.
         cut::import_files(context, project, survey)?;
         let forecast = forecast(&this)?;

@@ -102,7 +102,11 @@ impl ClipView {
             }
         };
         let format = if self.info.alpha { "yuva420p" } else { "yuv420p" };
-        format!("{timing},crop={crop_width}:{crop_height}:{x}:{y},{color},format={format}")
+        // The first scale does nothing unless the clip changes size on the way, as recordings of calls do.
+        let (stored_width, stored_height) = track.stored_size;
+        format!(
+            "{timing},scale={stored_width}:{stored_height},crop={crop_width}:{crop_height}:{x}:{y},{color},format={format}"
+        )
     }
 
     fn start(&self, first: u64) -> Result<Child> {
@@ -127,7 +131,7 @@ impl ClipView {
             "vp8" if self.info.alpha => command.codec_video("libvpx"),
             _ => &mut command,
         };
-        command.args(["-copyts", "-start_at_zero"]).args(ffmpeg::input(&self.path));
+        command.args(["-copyts", "-start_at_zero", "-reinit_filter", "0"]).args(ffmpeg::input(&self.path));
         command.map("0:V:0").args(["-vf", &self.filters(first)]);
         command.args(ffmpeg::words("-fps_mode passthrough -threads 1 -f rawvideo pipe:1"));
         let child = ffmpeg::spawn(command)?;
@@ -171,7 +175,7 @@ impl ClipReader {
                 self.next += 1;
                 continue;
             }
-            let complaints = decoder.finish().map_err(ffmpeg::undecodable)?;
+            let complaints = ffmpeg::finish_reading(decoder, &self.view.path)?;
             self.decoder = None;
             if self.next == self.first || (!complaints.is_empty() && self.next + 3 < count) {
                 return Err(ffmpeg::undecodable(format!("it ends after {:.2} s", self.next as f64 / self.view.fps)));

@@ -61,11 +61,11 @@ impl Encoding {
             }
             Quality::High => x264("medium", 17.0, "rc-lookahead=20"),
         };
-        // A moving still is all prediction. It needs exact vectors, and no lookahead to tell that
+        // A moving still is all prediction. It needs sub-pixel vectors, and no lookahead to tell that
         // its first frame is worth the bits.
         let still_options = match quality {
             Quality::Standard => {
-                x264("superfast", 20.0, &format!("{fixed}:bframes=5:qcomp=1:ipratio=2:pbratio=2:subme=2"))
+                x264("superfast", 20.5, &format!("{fixed}:bframes=5:qcomp=1:ipratio=2:pbratio=2:subme=1"))
             }
             _ => options.clone(),
         };
@@ -220,7 +220,8 @@ pub fn join(list: &Path, audio: &Path, comment: Option<&str>, out: &Path) -> Res
     let mut command = ffmpeg::command()?;
     // The list's entries are read as URLs against its own, so a `?` or `#` in its path would mislead.
     command.as_inner_mut().current_dir(list.parent().unwrap_or(list));
-    command.args(words("-f concat -auto_convert 0 -i")).arg(list.file_name().unwrap_or_default());
+    // With no decoder allowed, ffmpeg cannot decode the start of each segment just to describe it.
+    command.args(words("-f concat -auto_convert 0 -codec_whitelist none -i")).arg(list.file_name().unwrap_or_default());
     command.args(ffmpeg::input(audio)).args(words("-map 0:v -map 1:a -c copy -map_metadata -1 -fflags +bitexact"));
     command.args(words(&format!("-movflags +faststart -video_track_timescale {TIMESCALE}")));
     if let Some(comment) = comment {

@@ -71,6 +71,14 @@ pub(super) fn undecodable(reason: impl std::fmt::Display) -> Error {
     Error::input("bad_media", format!("it does not decode: {reason}")).hint("export or download the file again")
 }
 
+/// Waits for a program that read `path`, and gives its complaints. Only a refusal is blamed on the file.
+pub(super) fn finish_reading(child: &mut Child, path: &Path) -> Result<String> {
+    child.finish().map_err(|reason| match child.broke_down() {
+        true => failed("run", reason),
+        false => undecodable(reason.replace(&format!("{}: ", file(path).display()), "")),
+    })
+}
+
 /// What ffmpeg prints for an option such as `-version` or `-encoders`.
 pub fn describe(option: &str) -> Result<String> {
     let mut command = command()?;

@@ -53,7 +53,7 @@ fn identify(path: &Path, wanted: Option<Kind>) -> Result<Inspection> {
     let (text, _, _) = encoding_rs::UTF_8.decode(&head);
     let is_text = !text.chars().any(|c| c.is_control() && !c.is_whitespace());
     match infer::get(&head).map(|kind| kind.extension()) {
-        _ if is_text => textual(path, &text, wanted),
+        _ if is_text || wanted == Some(Kind::Captions) => textual(path, &text, wanted),
         Some(format @ ("png" | "jpg" | "webp" | "bmp" | "tif")) => still(Still::open(path)?, format),
         Some("gif") if !Still::is_animated_gif(path) => still(Still::open(path)?, "gif"),
         Some(format @ ("ttf" | "otf")) => Ok(plain(format, 0.0)),

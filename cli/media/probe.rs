@@ -78,8 +78,7 @@ impl Probe {
         let mut child = Child::spawn(command)?;
         let parsed = serde_json::from_reader(BufReader::new(&mut child.stdout));
         let _ = std::io::copy(&mut child.stdout, &mut std::io::sink());
-        let name = ffmpeg::file(path).to_string_lossy().into_owned() + ": ";
-        child.finish().map_err(|reason| ffmpeg::undecodable(reason.replace(&name, "")))?;
+        ffmpeg::finish_reading(&mut child, path)?;
         parsed.map_err(ffmpeg::undecodable)
     }
 

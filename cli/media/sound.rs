@@ -85,7 +85,7 @@ impl Levels {
         command.args(ffmpeg::words(&format!("-ar {rate} -ac {channels} -f f32le pipe:1")));
         let mut decoder = ffmpeg::spawn(command)?;
         let levels = Self::read(&mut decoder.stdout, rate, channels)?;
-        decoder.finish().map(|_| levels).map_err(ffmpeg::undecodable)
+        ffmpeg::finish_reading(&mut decoder, path).map(|_| levels)
     }
 
     /// From a stream of 32-bit floats.

@@ -30,15 +30,18 @@ pub fn parse(text: &str) -> Result<Vec<Word>> {
 fn word_timings(text: &str) -> Result<Vec<Word>> {
     let mut entries: Vec<Word> = textfile::parse_json(text)?;
     entries.sort_by_key(|entry| entry.start_ms);
-    // An entry may hold a whole phrase.
-    let words = entries.iter().flat_map(|entry| timed(&entry.text, entry.start_s()..entry.end_s(), entry.ends_line));
+    // An entry may hold a whole phrase, and run into the next.
+    let words = entries.iter().enumerate().flat_map(|(index, entry)| {
+        let end_s = entries.get(index + 1).map_or(f64::MAX, Word::start_s).min(entry.end_s());
+        timed(&entry.text, entry.start_s()..end_s, entry.ends_line, entry.space_after)
+    });
     Ok(words.collect())
 }
 
-fn timed(text: &str, span: Range<f64>, ends_line: bool) -> Vec<Word> {
+fn timed(text: &str, span: Range<f64>, ends_line: bool, space_after: Option<bool>) -> Vec<Word> {
     let mut words = words::spread_over(text, span);
     if let Some(last) = words.last_mut() {
-        last.ends_line = ends_line;
+        (last.ends_line, last.space_after) = (ends_line, space_after);
     }
     words
 }
@@ -71,7 +74,7 @@ fn cues(text: &str) -> Result<Vec<Word>> {
     let words = together.iter().enumerate().flat_map(|(index, group)| {
         let end = group.iter().map(|cue| cue.0.end).fold(0.0, f64::max);
         let end = together.get(index + 1).map_or(end, |next| end.min(next[0].0.start));
-        timed(&group.iter().map(|cue| cue.1.as_str()).collect::<Vec<_>>().join(" "), group[0].0.start..end, true)
+        timed(&group.iter().map(|cue| cue.1.as_str()).collect::<Vec<_>>().join(" "), group[0].0.start..end, true, None)
     });
     Ok(words.collect())
 }

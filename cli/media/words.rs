@@ -18,6 +18,9 @@ pub struct Word {
     /// The last word of a subtitle cue.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ends_line: bool,
+    /// Whether a space follows, where the text that it came from differs from its script's habit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub space_after: Option<bool>,
 }
 
 /// Other tools write fractions of a millisecond.
@@ -29,7 +32,7 @@ impl Word {
     pub fn new(text: &str, seconds: Range<f64>) -> Self {
         let milliseconds = |seconds: f64| (seconds * 1000.0).round() as u64;
         let (start_ms, end_ms) = (milliseconds(seconds.start), milliseconds(seconds.end.max(seconds.start)));
-        Self { text: text.trim().into(), start_ms, end_ms, ends_line: false }
+        Self { text: text.trim().into(), start_ms, end_ms, ends_line: false, space_after: None }
     }
 
     pub fn start_s(&self) -> f64 {
@@ -41,7 +44,11 @@ impl Word {
     }
 
     pub fn delayed(&self, seconds: f64) -> Self {
-        Self { ends_line: self.ends_line, ..Self::new(&self.text, self.start_s() + seconds..self.end_s() + seconds) }
+        Self {
+            ends_line: self.ends_line,
+            space_after: self.space_after,
+            ..Self::new(&self.text, self.start_s() + seconds..self.end_s() + seconds)
+        }
     }
 }
 
@@ -63,21 +70,35 @@ pub fn split(text: &str) -> Vec<&str> {
     pieces.collect()
 }
 
-/// Puts words back together, with `joint` where their script takes no space. Also gives each one's bytes.
-pub fn join<'a>(words: impl IntoIterator<Item = &'a str>, joint: &str) -> (String, Vec<Range<usize>>) {
+fn usually_spaced(word: &str, next: &str) -> bool {
+    !(word.ends_with(is_unspaced) && next.starts_with(is_unspaced))
+}
+
+/// Notes on `timed` where `pieces`, which [`split`] cut from one text, were spaced unusually.
+pub fn keep_spacing(pieces: &[&str], mut timed: Vec<Word>) -> Vec<Word> {
+    for (pair, word) in pieces.windows(2).zip(&mut timed) {
+        let spaced = pair[0].as_ptr().addr() + pair[0].len() != pair[1].as_ptr().addr();
+        word.space_after = Some(spaced).filter(|spaced| *spaced != usually_spaced(pair[0], pair[1]));
+    }
+    timed
+}
+
+/// Puts words back together as `shown` writes them, with `joint` where no space goes. Also gives each one's bytes.
+pub fn join(words: &[Word], shown: impl Fn(&str) -> String, joint: &str) -> (String, Vec<Range<usize>>) {
     let (mut text, mut places) = (String::new(), Vec::new());
-    for word in words {
-        if !text.is_empty() {
-            text += if text.ends_with(is_unspaced) && word.starts_with(is_unspaced) { joint } else { " " };
+    for (index, word) in words.iter().enumerate() {
+        let start = text.len();
+        text += &shown(&word.text);
+        places.push(start..text.len());
+        if let Some(next) = words.get(index + 1) {
+            text += if word.space_after.unwrap_or(usually_spaced(&word.text, &next.text)) { " " } else { joint };
         }
-        places.push(text.len()..text.len() + word.len());
-        text += word;
     }
     (text, places)
 }
 
 pub fn text_of(words: &[Word]) -> String {
-    join(words.iter().map(|word| word.text.as_str()), "").0
+    join(words, str::to_owned, "").0
 }
 
 /// A word without its case and punctuation, for comparing.
@@ -122,7 +143,7 @@ pub fn spread(text: &str, speech: &[Range<f64>]) -> Vec<Word> {
     if !speech.is_empty() {
         place(&words, speech, &mut timed);
     }
-    timed
+    keep_spacing(&words, timed)
 }
 
 pub fn spread_over(text: &str, span: Range<f64>) -> Vec<Word> {
@@ -165,11 +186,12 @@ pub fn from_characters(characters: &[(String, Range<f64>)]) -> Vec<Word> {
     let text: String = characters.iter().map(|(character, _)| character.as_str()).collect();
     let by_byte: Vec<_> =
         characters.iter().flat_map(|(character, time)| std::iter::repeat_n(time, character.len())).collect();
-    let timed = split(&text).into_iter().map(|word| {
+    let pieces = split(&text);
+    let timed = pieces.iter().map(|word| {
         let first = word.as_ptr().addr() - text.as_ptr().addr();
         Word::new(word, by_byte[first].start..by_byte[first + word.len() - 1].end)
     });
-    timed.collect()
+    keep_spacing(&pieces, timed.collect())
 }
 
 /// Groups words into lines of about `width` letters at most, breaking at phrases and pauses.

@@ -74,7 +74,7 @@ fn cell(name: &str, value: &Value) -> String {
         Value::Null => String::new(),
         Value::Bool(yes) => if *yes { "yes" } else { "no" }.into(),
         Value::Number(_) if name.ends_with("_usd") => {
-            serde_json::from_value::<Usd>(value.clone()).unwrap_or_default().to_string()
+            serde_json::from_value::<Usd>(value.clone()).unwrap_or_default().for_reading().to_string()
         }
         Value::Number(seconds) if name.ends_with("_s") => format!("{:.2} s", seconds.as_f64().unwrap_or_default()),
         Value::Number(number) => {

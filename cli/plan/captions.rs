@@ -30,11 +30,11 @@ struct Preset {
 
 fn preset(style: CaptionStyle) -> Preset {
     let pop = Preset {
-        size: 78.0,
+        size: 84.0,
         typeface: Typeface::Bold,
         case: Case::Original,
         paint: [false, true, true],
-        lines: 1.6,
+        lines: 1.7,
         enter: Animation::Pop,
     };
     let calm = Preset { enter: Animation::None, typeface: Typeface::Bold, ..pop };
@@ -80,12 +80,11 @@ impl Builder<'_> {
         let pages = words::lines(&spoken, ((letters_a_line * preset.lines) as usize).min(44));
         for (index, page) in pages.iter().enumerate() {
             let Some(frames) = self.page_frames(page, pages.get(index + 1).map(|next| &next[0])) else { continue };
-            let shown: Vec<String> = page.iter().map(|word| case.apply(&word.text)).collect();
-            let alone = captions.style == CaptionStyle::OneWord;
-            let (text, places) = words::join(
-                shown.iter().map(|word| if alone { word.trim_end_matches([',', '.', ';', ':']) } else { word }),
-                "\u{200B}",
-            );
+            let stops: &[char] = if captions.style == CaptionStyle::OneWord { &[',', '.', ';', ':'] } else { &[] };
+            let (text, places) = words::join(page, |word| case.apply(word.trim_end_matches(stops)), "\u{200B}");
+            if text.is_empty() {
+                continue;
+            }
             let states = self.states(page, &text, &places, &frames);
             self.timeline
                 .pages

@@ -240,7 +240,7 @@ impl Builder<'_> {
             return Ok(Some(Content::Text(Lettering { text, look, states: vec![(0, Marks::default())] })));
         }
         let Some(source) = overlay.image.as_ref().or(overlay.video.as_ref()) else {
-            let size = (even(asked_width.unwrap_or(canvas.column().width)), even(pixels(overlay.size, 10.0)));
+            let size = (even(asked_width.unwrap_or(canvas.column().width)), even(pixels(overlay.size, 14.0)));
             return Ok(Some(Content::Progress { size, color: overlay.color.unwrap_or(ACCENT) }));
         };
         Ok(self.asset(source, true)?.map(|asset| {

@@ -7,6 +7,8 @@ use crate::workspace::Take;
 
 /// After a scene's last word.
 const PAUSE_S: f64 = 0.3;
+/// The most that a model sells. A longer cut loops it.
+pub const LONGEST_MUSIC_S: f64 = 600.0;
 const DEFAULT_SCENE_S: f64 = 3.0;
 const DEFAULT_CLIP_S: f64 = 5.0;
 /// A share of the narration that is shorter than this would only flash by.
@@ -62,7 +64,7 @@ impl<'a> Situation<'a> {
         let fresh = |slot: &Id| self.fresh(slot);
         if want.kind == Some(Kind::Music) {
             let start_s = self.plan.scenario.music.as_ref().and_then(|music| music.start_s).unwrap_or(0.0);
-            return Some(start_s + self.scene_lengths(fresh).iter().sum::<f64>());
+            return Some((start_s + self.scene_lengths(fresh).iter().sum::<f64>()).min(LONGEST_MUSIC_S));
         }
         let (scene, clip) = self.clip_source(want)?;
         Some(clip.start_s.unwrap_or(0.0) + self.fixed_s(scene, &fresh)? * clip.speed.unwrap_or(1.0))

@@ -13,6 +13,7 @@ mod wants;
 pub use ask::Ask;
 pub use camera::Camera;
 pub use layers::{Content, Layer, Lettering};
+pub use lengths::LONGEST_MUSIC_S;
 pub use situation::{Situation, Standing};
 pub use sounds::{Cue, Part};
 pub use timeline::{Asset, Canvas, Entry, Layout, Picture, Placed, Shot, Timeline, Timings};

@@ -210,6 +210,18 @@ impl<'a> Builder<'a> {
             let stand_in = scene.voiceover.as_ref().and_then(|source| self.take(source)).filter(|take| take.stand_in);
             *length = length.max(stand_in.map_or(0.0, |take| take.media.sound_end_s + 0.05));
         }
+        let whole = situation
+            .plan
+            .scenario
+            .voiceover
+            .as_ref()
+            .and_then(|source| self.take(source))
+            .filter(|take| take.stand_in);
+        // Half a frame a scene may be lost to rounding.
+        let overrun = whole.map_or(0.0, |take| {
+            take.media.sound_end_s + canvas.seconds(scenes.len() as i64) / 2.0 - lengths.iter().sum::<f64>()
+        });
+        lengths[scenes.len() - 1] += overrun.max(0.0);
         if lengths.iter().sum::<f64>() > scenario::MAX_SECONDS {
             return Err(Error::input("too_large", "the cut would last longer than the limit of an hour")
                 .hint("shorten its scenes"));

@@ -3,10 +3,18 @@
 use serde_json::{Value, json};
 
 use super::http::{Answer, Http};
-use super::{Call, Failure, Files, Reply, Role, compact, data_url, save_words, timed_words, unbase64};
+use super::{Call, Failure, Files, Reply, Role, Task, compact, data_url, save_words, timed_words, unbase64};
 use crate::error::{Error, Result, excerpt};
 use crate::media::sound;
 use crate::money::Usd;
+
+pub fn endpoint(task: Task) -> &'static str {
+    match task {
+        Task::Voiceover => "audio/speech",
+        Task::Captions => "audio/transcriptions",
+        _ => "chat/completions",
+    }
+}
 
 pub fn picture_parts(call: &Call, files: &Files, role: Role) -> Result<Vec<Value>> {
     let part = |input| Ok(json!({ "type": "image_url", "image_url": { "url": data_url(&files.path(input))? } }));

@@ -27,9 +27,7 @@ impl Provider for Compatible {
     fn endpoint(&self, call: &Call) -> String {
         match call.task {
             Task::Image => "images/generations",
-            Task::Voiceover => "audio/speech",
-            Task::Captions => "audio/transcriptions",
-            _ => "chat/completions",
+            task => chat::endpoint(task),
         }
         .into()
     }

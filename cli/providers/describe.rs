@@ -15,7 +15,7 @@ impl Model {
             self.quote(&mut call);
             Some((call.estimate_usd.filter(|_| fits)?, call.options))
         };
-        let cents = |usd: Usd| usd.times(1, 1_000_000_000).times(1_000_000_000, 1);
+
         let lasting = |seconds: f64| Options { duration_s: Some(seconds), ..Options::default() };
         let summary = match self.kind {
             _ if self.price.len() == 1 && self.price.get("call").and_then(Usd::from_json) == Some(Usd::ZERO) => {
@@ -25,7 +25,7 @@ impl Model {
             Task::Video => {
                 let rate = |audio| {
                     quote("", Options { audio: Some(audio), ..lasting(5.0) }).map(|(usd, sold)| {
-                        (cents(usd.times(1, sold.duration_s.unwrap_or(1.0) as u64)), sold.resolution)
+                        (usd.times(1, sold.duration_s.unwrap_or(1.0) as u64).for_reading(), sold.resolution)
                     })
                 };
                 rate(false).map(|(silent, resolution)| {

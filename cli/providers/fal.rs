@@ -57,7 +57,14 @@ impl Provider for Fal {
         if !job["request_id"].is_string() {
             return Err(Failure::unknown(self.0.refusal(&answer)));
         }
-        let (status_url, response_url) = (&job["status_url"], &job["response_url"]);
+        // A link that the key may not follow is replaced by its documented form.
+        let (endpoint, id) = (self.endpoint(call), job["request_id"].as_str().unwrap_or_default());
+        let [status_url, response_url] =
+            [("status_url", Some("status")), ("response_url", None)].map(|(name, last)| {
+                self.link(&job, name)
+                    .unwrap_or_else(|_| self.0.url(endpoint.split('/').take(2).chain(["requests", id]).chain(last)))
+                    .to_string()
+            });
         Ok(Sent::Accepted(json!({
             "id": job["request_id"], "status_url": status_url, "response_url": response_url, "accepted_at": clock::micros(),
         })))

@@ -361,7 +361,7 @@ impl Http {
         let old = ticket["accepted_at"].as_u64().is_none_or(|at| clock::micros().saturating_sub(at) > DAY_MICROS);
         match outcome {
             Ok(Ok(value)) => Ok(value),
-            Ok(Err(answer)) if answer.status == 410 || (answer.status == 404 && old) => {
+            Ok(Err(answer)) if answer.status == 410 || (old && matches!(answer.status, 400 | 403 | 404 | 422)) => {
                 Err(Failure::costing(self.refusal(&answer), billed))
             }
             Err(error) if error.code == "too_large" => Err(Failure::costing(error, billed)),

@@ -156,9 +156,7 @@ impl Provider for OpenRouter {
         match call.task {
             Task::Image => "images",
             Task::Video => "videos",
-            Task::Voiceover => "audio/speech",
-            Task::Captions => "audio/transcriptions",
-            _ => "chat/completions",
+            task => chat::endpoint(task),
         }
         .into()
     }

@@ -66,7 +66,10 @@ impl Model {
                 }
                 // A token is never shorter than a byte.
                 "input_token" => (
-                    rate.times(bytes.div_ceil(4) + pictures * PICTURE_TOKENS.0, 1),
+                    rate.times(
+                        if call.task == Task::Image { 0 } else { bytes.div_ceil(4) } + pictures * PICTURE_TOKENS.0,
+                        1,
+                    ),
                     rate.times(bytes + 50 + pictures * PICTURE_TOKENS.1, 1),
                 ),
                 "output_token" => {

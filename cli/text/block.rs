@@ -41,7 +41,9 @@ impl Text {
 
     /// Marks where a line may break in scripts without spaces.
     pub fn breakable(text: &str) -> String {
-        text.lines().map(|line| words::join(words::split(line), "\u{200B}").0).collect::<Vec<_>>().join("\n")
+        let chunk = |chunk: &str| words::split(chunk).join("\u{200B}");
+        let line = |line: &str| line.split_whitespace().map(chunk).collect::<Vec<_>>().join(" ");
+        text.lines().map(line).collect::<Vec<_>>().join("\n")
     }
 }
 
@@ -72,6 +74,9 @@ pub struct Block {
 impl Block {
     pub fn set(text: &Text, fonts: &Fonts) -> Result<Self> {
         let runs = fonts.runs(&text.text, &text.typeface)?;
+        if runs.is_empty() {
+            return Ok(Self { width: 0.0, height: 0.0, size: text.size, glyphs: Vec::new() });
+        }
         // The shaper gets just the chosen fonts, so what else is installed cannot change the result.
         let mut database = Database::new();
         let mut loaded: Vec<(&crate::hash::Hash, _, bool)> = Vec::new();
@@ -93,7 +98,7 @@ impl Block {
         let mut line_starts = vec![0];
         line_starts.extend(text.text.match_indices('\n').map(|(at, _)| at + 1));
         let inked = |run: &cosmic_text::LayoutRun, glyph: &cosmic_text::LayoutGlyph| {
-            !run.text[glyph.start..glyph.end].trim().is_empty()
+            run.text[glyph.start..glyph.end].chars().any(|c| !c.is_whitespace() && !c.is_control())
         };
         let edges = buffer.layout_runs().flat_map(|run| {
             run.glyphs

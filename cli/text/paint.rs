@@ -83,7 +83,8 @@ impl Block {
         let (Some(letters), Some(mut shape)) = (letters.finish(), Mask::new(pixmap.width(), pixmap.height())) else {
             return pixmap;
         };
-        let edge = look.outline.and_then(|_| letters.stroke(&rounded_stroke(self.size * 0.17), 1.0));
+        // With no outline, the shadow alone must set the letters off, so it is cast by thicker ones.
+        let edge = letters.stroke(&rounded_stroke(self.size * if look.outline.is_some() { 0.17 } else { 0.1 }), 1.0);
         for path in edge.iter().chain([&letters]) {
             shape.fill_path(path, FillRule::Winding, true, self.shift());
         }

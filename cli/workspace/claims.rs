@@ -26,7 +26,7 @@ impl Workspace {
         Ok(Lock::try_take(&self.key_file(key).with_extension("lock"))?.map(|lock| Claim { _lock: lock }))
     }
 
-    pub fn askers(&self, key: &Hash) -> Vec<Project> {
+    fn askers(&self, key: &Hash) -> Vec<Project> {
         let listed = std::fs::read_to_string(self.key_file(key)).unwrap_or_default();
         let ids: BTreeSet<Id> = listed.lines().filter_map(|line| line.parse().ok()).collect();
         let projects = ids.iter().map(|id| if *id == self.unfiled().id { self.unfiled() } else { self.project_at(id) });
@@ -35,6 +35,12 @@ impl Workspace {
 }
 
 impl Project {
+    /// The projects that may have a take of `key`. This one is always first, as it may have been moved here.
+    pub fn and_askers(&self, key: &Hash) -> Vec<Self> {
+        let others = self.workspace.askers(key).into_iter().filter(|other| other.id != self.id);
+        [self.clone()].into_iter().chain(others).collect()
+    }
+
     pub fn announce(&self, key: &Hash) -> Result<()> {
         if self.workspace.askers(key).iter().all(|project| project.id != self.id) {
             disk::open_shared(&self.workspace.key_file(key))?.write_all(format!("\n{}\n", self.id).as_bytes())?;

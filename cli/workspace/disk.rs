@@ -24,14 +24,15 @@ pub fn names(dir: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// Opens a temporary path that the workspace handed out, for writing from the start.
+/// Opens a temporary path that the workspace handed out, as a new file: the old one may be linked to a take.
 pub fn create(path: &Path) -> Result<File> {
+    remove(path)?;
     Ok(File::create(path)?)
 }
 
 /// Fills a temporary path that the workspace handed out.
 pub fn fill(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    Ok(fs_err::write(path, bytes)?)
+    Ok(create(path)?.write_all(bytes.as_ref())?)
 }
 
 /// Copies bytes alone: the copy is ours to read whatever the original's permissions.

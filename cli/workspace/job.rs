@@ -30,6 +30,13 @@ pub struct JobCard {
     pub work: Value,
 }
 
+impl JobCard {
+    /// Whether it is making this very request, or was started for `slot` while the scenario asked that of it.
+    pub fn answers(&self, slot: Option<&Id>, key: &Hash) -> bool {
+        self.request_key.as_ref() == Some(key) || (slot == Some(&self.slot) && self.work["key"] == key.as_str())
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum Step {

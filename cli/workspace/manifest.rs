@@ -22,7 +22,7 @@ pub struct Manifest {
     pub spent_usd: Usd,
     budget_usd: Option<Usd>,
     pub slots: BTreeMap<Id, Slot>,
-    /// Requests that may have been billed and gave no take. `make` does not repeat them unasked.
+    /// Requests that were or may have been billed, and gave no take. `make` does not repeat them unasked.
     pub lost: BTreeSet<Hash>,
     /// Slots whose files may not yet have the names that the log gives them.
     #[serde(skip)]
@@ -226,7 +226,9 @@ impl Derived for Manifest {
         if let Some(key) = row.request_key.clone() {
             if row.take.is_some() {
                 self.lost.remove(&key);
-            } else if row.status == Some(Status::Unknown) {
+            } else if row.status == Some(Status::Unknown)
+                || (row.status == Some(Status::Error) && row.cost_usd > Some(Usd::ZERO))
+            {
                 self.lost.insert(key);
             }
         }

@@ -113,7 +113,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--photos", type=Path, help="a folder with six or more large .jpg files")
-    parser.add_argument("--full", action="store_true", help="edits and picture quality for every job, not just the reference")
+    parser.add_argument(
+        "--full", action="store_true", help="edits and picture quality for every job, not just the reference"
+    )
     parser.add_argument("--ralphy", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--dir", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()

@@ -9,7 +9,14 @@ from pathlib import Path
 from .job import FADE_S, TAGS, TITLE, Job, Word
 
 VERYFAST = "-preset veryfast -crf 20"
-XFADE = {"fade": "fade", "dip": "fadeblack", "slide": "slideleft", "wipe": "smoothleft", "zoom": "zoomin", "whip": "hblur"}
+XFADE = {
+    "fade": "fade",
+    "dip": "fadeblack",
+    "slide": "slideleft",
+    "wipe": "smoothleft",
+    "zoom": "zoomin",
+    "whip": "hblur",
+}
 FONTS = Path("assets/fonts").absolute()
 
 
@@ -38,7 +45,9 @@ def picture(job: Job, scene: int, frames: int) -> str:
     if scene % 2:
         start_s = job.clip_start_s(scene)
         steps = f"trim={start_s}:{start_s + frames / fps + 0.1},setpts=PTS-STARTPTS,"
-        steps += f"scale=1080:1920:force_original_aspect_ratio=increase,crop=1080:1920,fps={fps},trim=end_frame={frames}"
+        steps += (
+            f"scale=1080:1920:force_original_aspect_ratio=increase,crop=1080:1920,fps={fps},trim=end_frame={frames}"
+        )
     else:
         zoom, x, y = (f"({a}+{b - a:.4f}*on/{frames - 1})" for a, b in zip(*job.move(scene), strict=True))
         steps = "crop=ih*9/16:ih,scale=4608:8192:out_color_matrix=bt709:out_range=tv,format=yuv420p,"

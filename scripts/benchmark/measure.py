@@ -76,7 +76,19 @@ def capture_frames(compose: Sequence[str | Path], frames: Path) -> str:
 
 def ssim(video: Path, frames: Path, fps: int) -> float:
     in_step = "[0]settb=1,setpts=N[a];[1]settb=1,setpts=N[b];[a][b]ssim"
-    command = ["ffmpeg", "-nostdin", "-i", str(video), *raw_input(frames, fps), "-lavfi", in_step, "-an", "-f", "null", "-"]
+    command = [
+        "ffmpeg",
+        "-nostdin",
+        "-i",
+        str(video),
+        *raw_input(frames, fps),
+        "-lavfi",
+        in_step,
+        "-an",
+        "-f",
+        "null",
+        "-",
+    ]
     return float(re.findall(r"All:([\d.]+)", subprocess.run(command, capture_output=True, text=True).stderr)[-1])
 
 

@@ -57,7 +57,8 @@ pub fn draw(call: &Call) -> Result<DynamicImage> {
     let subtitle = subtitle.map(|text| set(text, Typeface::Medium, short * 0.04, band * 0.3)).transpose()?;
     let gap = short * 0.035;
     let below = subtitle.as_ref().map_or(0.0, |block| gap + block.height);
-    let headline = set(headline, Typeface::Bold, short * 0.115, band - below)?;
+    let headline =
+        set(headline, Typeface::Bold, short * if headline.chars().count() > 40 { 0.062 } else { 0.115 }, band - below)?;
     let y = down * 0.47 - (headline.height + below) / 2.0;
     canvas::fill_rounded(&mut card, Rect::from_xywh(left, y - gap * 1.2, short * 0.11, short * 0.013), short, accent);
     canvas::write(&mut card, &headline, &Look::plain(Color::WHITE), left, y);

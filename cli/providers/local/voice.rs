@@ -111,10 +111,10 @@ impl Engine {
                     .map_err(|reason| failed("Piper", reason))?;
                 serde_json::from_slice(&answer).map_err(|error| failed("Piper", error))?
             }
-            Self::Espeak { program, voice } => speak_with_espeak(program, voice, &words, speed, out)?,
+            Self::Espeak { program, voice } => speak_with_espeak(program, voice, text, &words, speed, out)?,
         };
         match spoken.time(&words) {
-            Some(timed) => Ok(timed),
+            Some(timed) => Ok(words::keep_spacing(&words, timed)),
             None => Ok(words::spread(text, &Levels::at(out, 16_000, 1)?.spans(0.12))),
         }
     }
@@ -136,11 +136,17 @@ fn espeak(program: &Path, voice: &str, arguments: &[&std::ffi::OsStr], text: &st
 
 /// espeak-ng reports no times. So it is asked for a long silence after each word, and the
 /// silences are measured and then cut out again.
-fn speak_with_espeak(program: &Path, voice: &str, words: &[&str], speed: f64, out: &Path) -> Result<Spoken> {
+fn speak_with_espeak(
+    program: &Path,
+    voice: &str,
+    text: &str,
+    words: &[&str],
+    speed: f64,
+    out: &Path,
+) -> Result<Spoken> {
     let pace = (170.0 * speed).round().to_string();
     let arguments = ["--stdin", "-g", "30", "-s", &pace, "-w"].map(AsRef::as_ref);
-    let pieces =
-        espeak(program, voice, &[&arguments[..], &[out.as_ref()]].concat(), &words::join(words.iter().copied(), "").0)?;
+    let pieces = espeak(program, voice, &[&arguments[..], &[out.as_ref()]].concat(), text)?;
     let lines: String =
         words.iter().map(|word| format!("{}\n", word.replace(|c: char| ".,;:!?—…".contains(c), ""))).collect();
     let alone = espeak(program, voice, &["-q".as_ref()], &lines)?.lines().map(String::from).collect();
