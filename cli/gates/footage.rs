@@ -7,11 +7,13 @@ use crate::error::Result;
 use crate::media::clip::{ClipReader, ClipView};
 use crate::media::frame::Frame;
 use crate::media::sound::runs;
+use crate::parallel;
 
 pub const SAMPLES_PER_SECOND: f64 = 8.0;
 /// Against the start of a still stretch, not the frame before, so that slow motion adds up.
 const FROZEN_PIXELS: usize = 2;
 const CUT_DISTANCE: f64 = 28.0;
+const MAX_DECODERS: usize = 4;
 
 #[derive(Default)]
 pub struct Footage {
@@ -31,16 +33,35 @@ impl Footage {
         let wanted: Vec<u64> = times.iter().map(|time| ((time / step_s).round() as u64).min(count - 1)).collect();
         let mut indices = if thorough { (0..count).collect() } else { wanted.clone() };
         indices.dedup();
-        let (mut reader, mut footage) = (ClipReader::new(view), Self::default());
-        let (mut black, mut blank) = (Vec::new(), Vec::new());
+        let read = |indices: Vec<u64>| {
+            let (mut reader, wanted) = (ClipReader::new(view.clone()), &wanted);
+            indices.into_iter().map(move |index| {
+                let frame = reader.frame(index)?;
+                let kept: Vec<_> = wanted.iter().filter(|wanted| **wanted == index).map(|_| frame.clone()).collect();
+                Ok((index as f64 * step_s, thorough.then(|| Thumb::of_frame(frame)), kept))
+            })
+        };
+        let samples: Box<dyn Iterator<Item = Result<_>>> = if view.rough {
+            // Without B-frames each frame waits for the last, so only separate decoders fill the cores.
+            let share = indices.len().div_ceil(parallel::cores().min(MAX_DECODERS)).max(1);
+            let parts = indices.chunks(share).map(<[_]>::to_vec).collect();
+            Box::new(
+                parallel::consume(parts, |part| read(part).collect::<Result<Vec<_>>>())
+                    .into_iter()
+                    .collect::<Result<Vec<_>>>()?
+                    .into_iter()
+                    .flatten()
+                    .map(Ok),
+            )
+        } else {
+            Box::new(read(indices))
+        };
+        let (mut footage, mut black, mut blank) = (Self::default(), Vec::new(), Vec::new());
         let (mut still_since, mut previous) = (None::<(f64, Thumb)>, None::<(Thumb, f64)>);
-        for index in indices {
-            let (frame, time_s) = (reader.frame(index)?, index as f64 * step_s);
-            footage.frames.extend(wanted.iter().filter(|wanted| **wanted == index).map(|_| frame.clone()));
-            if !thorough {
-                continue;
-            }
-            let thumb = Thumb::of_frame(frame);
+        for sample in samples {
+            let (time_s, thumb, kept) = sample?;
+            footage.frames.extend(kept);
+            let Some(thumb) = thumb else { continue };
             black.push(thumb.is_black());
             blank.push(thumb.is_blank() && !thumb.is_black());
             match &still_since {
