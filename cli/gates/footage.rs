@@ -45,14 +45,9 @@ impl Footage {
             // Without B-frames each frame waits for the last, so only separate decoders fill the cores.
             let share = indices.len().div_ceil(parallel::cores().min(MAX_DECODERS)).max(1);
             let parts = indices.chunks(share).map(<[_]>::to_vec).collect();
-            Box::new(
-                parallel::consume(parts, |part| read(part).collect::<Result<Vec<_>>>())
-                    .into_iter()
-                    .collect::<Result<Vec<_>>>()?
-                    .into_iter()
-                    .flatten()
-                    .map(Ok),
-            )
+            let decoded = parallel::consume(parts, |part| read(part).collect::<Result<Vec<_>>>());
+            let decoded = decoded.into_iter().collect::<Result<Vec<_>>>()?;
+            Box::new(decoded.into_iter().flatten().map(Ok))
         } else {
             Box::new(read(indices))
         };

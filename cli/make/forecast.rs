@@ -7,6 +7,7 @@ use super::needs::Need;
 use crate::error::{Error, Result};
 use crate::gates;
 use crate::generate::Quote;
+use crate::hash::Hash;
 use crate::id::Id;
 use crate::money::Usd;
 use crate::plan::{Layout, Situation, Standing, Timeline, Want};
@@ -25,7 +26,7 @@ pub struct Planned {
     #[serde(skip)]
     quote: Option<Quote>,
     #[serde(skip)]
-    pub key: Option<crate::hash::Hash>,
+    pub key: Option<Hash>,
 }
 
 pub struct Forecast {
@@ -119,6 +120,7 @@ impl Forecast {
         want: &Want,
         running: &[JobCard],
     ) -> Result<Option<Option<Take>>> {
+        let in_flight = |key: &Hash| running.iter().any(|card| card.answers(Some(&want.slot), key));
         let outgrown = situation
             .fresh(&want.slot)
             .filter(|take| take.origin == crate::workspace::Origin::Generated && !making.scope.draft);
@@ -146,14 +148,7 @@ impl Forecast {
             Need::Reselect(take) => ("reselect", Some(Some(take))),
             Need::Reuse { stand_in: true, .. } => ("stand-in", None),
             Need::Reuse { take, .. } => ("reuse", Some(Some(take))),
-            Need::Generate(request)
-                if request
-                    .key
-                    .as_ref()
-                    .is_some_and(|key| running.iter().any(|card| card.answers(Some(&want.slot), key))) =>
-            {
-                ("wait", emptied)
-            }
+            Need::Generate(request) if request.key.as_ref().is_some_and(in_flight) => ("wait", emptied),
             Need::Generate(request)
                 if request.key.is_some() && self.steps.iter().any(|earlier| earlier.key == request.key) =>
             {

@@ -124,12 +124,8 @@ impl Encoder {
     }
 
     pub fn write(&mut self, frame: &Frame) -> Result<()> {
-        self.write_bytes(frame.bytes())
-    }
-
-    fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
         let pipe = self.0.stdin.as_mut().ok_or_else(|| Error::bug("the encoder is closed"))?;
-        platform::write_to_pipe(pipe, bytes)
+        platform::write_to_pipe(pipe, frame.bytes())
             .map_err(|error| ffmpeg::failed("encode", self.0.finish().err().unwrap_or(error.to_string())))
     }
 

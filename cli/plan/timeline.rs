@@ -205,18 +205,13 @@ impl<'a> Builder<'a> {
         let (situation, canvas) = (self.situation, self.timeline.canvas);
         let scenes = &situation.plan.scenario.scenes;
         let mut lengths = situation.scene_lengths(|slot| self.held(slot));
+        let stand_in = |source| self.take(source).filter(|take| take.stand_in);
         for (scene, length) in scenes.iter().zip(&mut lengths) {
             // A stand-in may speak more slowly than the real voice will, and that must not stop a draft.
-            let stand_in = scene.voiceover.as_ref().and_then(|source| self.take(source)).filter(|take| take.stand_in);
-            *length = length.max(stand_in.map_or(0.0, |take| take.media.sound_end_s + 0.05));
+            let spoken = scene.voiceover.as_ref().and_then(stand_in);
+            *length = length.max(spoken.map_or(0.0, |take| take.media.sound_end_s + 0.05));
         }
-        let whole = situation
-            .plan
-            .scenario
-            .voiceover
-            .as_ref()
-            .and_then(|source| self.take(source))
-            .filter(|take| take.stand_in);
+        let whole = situation.plan.scenario.voiceover.as_ref().and_then(stand_in);
         // Half a frame a scene may be lost to rounding.
         let overrun = whole.map_or(0.0, |take| {
             take.media.sound_end_s + canvas.seconds(scenes.len() as i64) / 2.0 - lengths.iter().sum::<f64>()
