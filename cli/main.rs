@@ -1,12 +1,15 @@
 //! Ralphy: a build system for short video. docs/architecture.md maps these modules.
 
+mod agents;
 mod calls;
 mod clock;
 mod commands;
 mod compose;
 mod config;
+mod edit;
 mod embedded;
 mod error;
+mod exchange;
 mod gates;
 mod generate;
 mod hash;
@@ -21,8 +24,10 @@ mod platform;
 mod process;
 mod progress;
 mod providers;
+mod research;
 mod review;
 mod scenario;
+mod studio;
 mod text;
 mod textfile;
 mod workspace;

@@ -1,14 +1,17 @@
 //! Every test runs the binary, with real ffmpeg and loopback providers.
 #![expect(clippy::disallowed_methods)]
 
+mod agents;
 mod asset;
 mod budget;
 mod cache;
 mod compose;
 mod crash;
 mod docs;
+mod edit;
 mod editor;
 mod eval;
+mod exchange;
 mod faults;
 mod field_cases;
 mod gates;
@@ -17,8 +20,11 @@ mod job;
 mod keys;
 mod look;
 mod make;
+mod mcp;
 mod models;
 mod planted;
 mod project;
+mod research;
 mod scenario;
+mod studio;
 mod support;

@@ -6,19 +6,25 @@ mod compose;
 mod config;
 mod cost;
 mod doctor;
+mod edit;
 mod eval;
+mod exchange;
 mod generate;
 mod job;
 mod look;
 mod make;
 mod models;
+mod powers;
 mod project;
 mod reference;
 mod request;
+mod research;
 mod review;
 mod scenario;
 mod setup;
 mod status;
+mod studio;
+mod unattended;
 mod voice;
 
 use std::path::PathBuf;
@@ -79,6 +85,16 @@ pub enum Command {
     /// Write one HTML page of the cut, its takes and its spend
     #[command(after_help = "Example: ralphy review cafe")]
     Review(ProjectArg),
+    #[command(flatten)]
+    Edit(edit::Verbs),
+    #[command(flatten)]
+    Exchange(exchange::Verbs),
+    #[command(flatten)]
+    Research(research::Verbs),
+    #[command(flatten)]
+    Studio(studio::Verbs),
+    #[command(flatten)]
+    Unattended(unattended::Verbs),
     /// Follow calls that are still running
     #[command(subcommand)]
     Job(job::Verb),
@@ -121,6 +137,11 @@ impl Command {
             Self::Look(arguments) => arguments.run(context),
             Self::Eval(arguments) => arguments.run(context),
             Self::Review(project) => review::run(&project.open(context)?),
+            Self::Edit(verb) => verb.run(context),
+            Self::Exchange(verb) => verb.run(context),
+            Self::Research(verb) => verb.run(context),
+            Self::Studio(verb) => verb.run(context),
+            Self::Unattended(verb) => verb.run(context),
             Self::Job(verb) => verb.run(context),
             Self::Cost(arguments) => arguments.run(context),
             Self::Budget(verb) => verb.run(context),

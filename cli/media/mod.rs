@@ -2,11 +2,13 @@
 
 pub mod clip;
 pub mod delivery;
+pub mod download;
 pub mod encode;
 pub mod ffmpeg;
 pub mod frame;
 mod inspect;
 pub mod probe;
+pub mod shots;
 pub mod sound;
 pub mod still;
 pub mod subtitles;

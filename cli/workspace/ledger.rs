@@ -32,6 +32,7 @@ enum Change {
     Reserve { call_id: String, reservation: Reservation },
     Settle { call_id: String, usd: Usd },
     Budget { daily_usd: Usd, note: Option<String> },
+    Cap { scope: String, usd: Usd },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,6 +48,8 @@ struct Reservation {
 struct Totals {
     log: Reflects,
     daily_usd: Option<Usd>,
+    #[serde(default)]
+    caps: BTreeMap<String, Usd>,
     spent: BTreeMap<String, Usd>,
     open: BTreeMap<String, Reservation>,
 }
@@ -68,8 +71,25 @@ impl Derived for Totals {
                 }
             }
             Change::Budget { daily_usd, .. } => self.daily_usd = Some(daily_usd),
+            Change::Cap { scope, usd } => _ = self.caps.insert(scope, usd),
         }
         Ok(())
+    }
+}
+
+/// Calls that share a cap across projects.
+#[derive(Clone, Debug)]
+pub enum Group {
+    Batch(Id),
+    Run(Id),
+}
+
+impl std::fmt::Display for Group {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Batch(id) => write!(f, "batch:{id}"),
+            Self::Run(id) => write!(f, "run:{id}"),
+        }
     }
 }
 
@@ -80,7 +100,7 @@ pub struct Cap {
     pub spent_usd: Usd,
     pub reserved_usd: Usd,
     pub left_usd: Usd,
-    /// The command that changes it, less the amount.
+    /// The command that changes it.
     #[serde(skip)]
     command: String,
 }
@@ -100,7 +120,7 @@ impl Cap {
             "this may cost up to {usd}, and {left_usd} is left of the {cap_usd} cap on {scope} \
              ({spent_usd} spent, {reserved_usd} reserved); nothing was sent"
         );
-        Err(Error::new(Exit::Cap, "over_cap", message).hint(format!("if the user agrees: {command} --usd AMOUNT")))
+        Err(Error::new(Exit::Cap, "over_cap", message).hint(format!("if the user agrees: {command}")))
     }
 }
 
@@ -152,15 +172,33 @@ impl Ledger {
 
     pub fn daily_cap(&self) -> Cap {
         let cap = self.totals.daily_usd.unwrap_or(Usd::dollars(DEFAULT_DAILY_CAP));
-        self.shared_cap(format!("day:{}", clock::today()), cap, "ralphy budget set --day".into())
+        self.shared_cap(format!("day:{}", clock::today()), cap, "ralphy budget set --day --usd AMOUNT".into())
+    }
+
+    /// The cap on a batch or a run. Until one is set it has the day's.
+    pub fn group_cap(&self, group: &Group) -> Cap {
+        let cap = self.totals.caps.get(&group.to_string()).copied().unwrap_or_else(|| self.daily_cap().cap_usd);
+        let command = match group {
+            Group::Batch(id) => format!("ralphy batch run {id} --budget AMOUNT"),
+            Group::Run(_) => "start the run again with --budget AMOUNT".into(),
+        };
+        self.shared_cap(group.to_string(), cap, command)
+    }
+
+    pub fn set_group_cap(&mut self, group: &Group, usd: Usd) -> Result<()> {
+        self.append(Change::Cap { scope: group.to_string(), usd })
     }
 
     /// Every cap over a call in `project`, its own first.
     pub fn caps(&self, project: &Project, manifest: &Manifest) -> Vec<Cap> {
         let reserved =
             self.reserved(|reservation| reservation.project == project.id && project.has_job(&reservation.job));
-        let (scope, command) = (format!("project:{}", project.id), format!("ralphy budget set {}", project.id));
-        vec![Cap::new(scope, manifest.budget(), manifest.spent_usd, reserved, command), self.daily_cap()]
+        let (scope, command) =
+            (format!("project:{}", project.id), format!("ralphy budget set {} --usd AMOUNT", project.id));
+        let own = [Cap::new(scope, manifest.budget(), manifest.spent_usd, reserved, command), self.daily_cap()];
+        let run = project.workspace.run.clone().map(Group::Run);
+        let groups = project.batch().map(Group::Batch).into_iter().chain(run);
+        own.into_iter().chain(groups.map(|group| self.group_cap(&group))).collect()
     }
 
     /// Reserves all of a job's `calls`, or none. Those that are already reserved stay so.

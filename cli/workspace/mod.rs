@@ -10,10 +10,14 @@ pub mod home;
 mod job;
 mod journal;
 mod ledger;
+pub mod managed;
 mod manifest;
 mod project;
+pub mod refs;
 mod row;
+pub mod runs;
 mod scratch;
+pub mod transfer;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +27,7 @@ pub use claims::Claim;
 pub use disk::Lock;
 pub use job::{Job, JobCard, Listed, Step};
 pub use journal::Journal;
+pub use ledger::{Cap, Group};
 pub use manifest::{Manifest, Take};
 pub use project::{Log, Project};
 pub use row::*;
@@ -39,6 +44,8 @@ const UNFILED: &str = "unfiled";
 #[derive(Clone, Debug)]
 pub struct Workspace {
     pub root: PathBuf,
+    /// The unattended run that this process is part of. Its cap covers every call.
+    pub run: Option<Id>,
 }
 
 impl Workspace {
@@ -53,7 +60,8 @@ impl Workspace {
             Some(root) => std::path::absolute(root)?,
             None => config::home()?.join("workspace"),
         };
-        Ok(Self { root })
+        let run = config::env("RALPHY_RUN").map(|id| Id::slug(&id));
+        Ok(Self { root, run })
     }
 
     fn state_dir(&self) -> PathBuf {

@@ -30,6 +30,8 @@ pub enum Log {
 struct Identity {
     version: u32,
     created_at: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    batch: Option<Id>,
 }
 
 impl Project {
@@ -40,14 +42,22 @@ impl Project {
         for log in [Log::Generations, Log::UserPrompts, Log::UserAssets] {
             disk::fill(&self.log(log).0, "")?;
         }
-        let identity = Identity { version: FORMAT, created_at: clock::timestamp() };
+        let identity = Identity { version: FORMAT, created_at: clock::timestamp(), batch: None };
         self.write("project.json", &(serde_json::to_string_pretty(&identity)? + "\n"))?;
         self.books().map(drop)
     }
 
+    fn identity(&self) -> Option<Identity> {
+        serde_json::from_slice(&std::fs::read(self.dir.join("project.json")).ok()?).ok()
+    }
+
     pub fn created_at(&self) -> Option<String> {
-        let identity: Identity = serde_json::from_slice(&std::fs::read(self.dir.join("project.json")).ok()?).ok()?;
-        Some(identity.created_at)
+        Some(self.identity()?.created_at)
+    }
+
+    /// The batch that this project is a variant in.
+    pub fn batch(&self) -> Option<Id> {
+        self.identity()?.batch
     }
 
     pub fn log(&self, log: Log) -> Journal {

@@ -1,0 +1,16 @@
+//! Verbs that cut and convert footage, sound and pictures.
+
+use clap::Subcommand;
+
+use super::Report;
+use crate::calls::Context;
+use crate::error::Result;
+
+#[derive(Subcommand)]
+pub enum Verbs {}
+
+impl Verbs {
+    pub fn run(self, _: &Context) -> Result<Report> {
+        match self {}
+    }
+}

@@ -1,0 +1,16 @@
+//! Verbs that launch and supervise agents.
+
+use clap::Subcommand;
+
+use super::Report;
+use crate::calls::Context;
+use crate::error::Result;
+
+#[derive(Subcommand)]
+pub enum Verbs {}
+
+impl Verbs {
+    pub fn run(self, _: &Context) -> Result<Report> {
+        match self {}
+    }
+}

@@ -1,0 +1,1 @@
+//! Edits that make a new take from slots or files.

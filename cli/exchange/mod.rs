@@ -1,0 +1,1 @@
+//! Projects in and out: the importer, timelines for editors, and archives.

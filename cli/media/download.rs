@@ -1,0 +1,1 @@
+//! Fetches a video through yt-dlp.

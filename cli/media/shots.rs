@@ -1,0 +1,1 @@
+//! Finds the cuts and dissolves in a video.

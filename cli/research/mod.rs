@@ -1,0 +1,1 @@
+//! References: pulling, analysing and remixing.

@@ -1,0 +1,1 @@
+//! Playbooks, the briefing, and what a folder needs for a coding agent.

@@ -1,0 +1,1 @@
+//! Files that Ralphy keeps in the user's own folders.

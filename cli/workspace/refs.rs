@@ -1,0 +1,1 @@
+//! References, in `.ralph/refs/`.

@@ -1,0 +1,1 @@
+//! Writes for importing and exporting.
