@@ -1,5 +1,7 @@
 //! Verbs that launch and supervise agents.
 
+mod agent;
+
 use clap::Subcommand;
 
 use super::Report;
@@ -7,10 +9,16 @@ use crate::calls::Context;
 use crate::error::Result;
 
 #[derive(Subcommand)]
-pub enum Verbs {}
+pub enum Verbs {
+    /// Find, check and set up coding agents
+    #[command(subcommand)]
+    Agent(agent::Verb),
+}
 
 impl Verbs {
-    pub fn run(self, _: &Context) -> Result<Report> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<Report> {
+        match self {
+            Self::Agent(verb) => verb.run(context),
+        }
     }
 }
