@@ -51,9 +51,25 @@ pub fn bring(context: &Context, project: &Project, slot: &Id, brought: Brought) 
             note,
             ..Row::about(Event::Add, slot, None)
         };
-        Ok(Work::Add { row: row.into(), verdict: Verdict { gate: Gate::Pass, ..Verdict::default() } })
+        Ok(added(row))
     })?;
     finish(context, job, Patience::Wait)
+}
+
+/// Commits a file that was made in a scratch folder, and that `row` describes but for its hash.
+pub fn adopt(context: &Context, project: &Project, slot: &Id, file: &Path, row: Row) -> Result<Outcome> {
+    let job = Job::create(&project.books()?, slot, None)?;
+    let job = open(job, |job| {
+        let own = job.file(&take_file());
+        disk::link(file, &own)?;
+        let (synced, hash) = crate::parallel::both(|| disk::sync(&own), || Hash::of_file(&own));
+        synced.and(Ok(added(Row { hash: Some(hash?), ..row })))
+    })?;
+    finish(context, job, Patience::Wait)
+}
+
+fn added(row: Row) -> Work {
+    Work::Add { row: row.into(), verdict: Verdict { gate: Gate::Pass, ..Verdict::default() } }
 }
 
 /// Links a take from `from` into `slot`, with its verdict, at no cost.

@@ -41,6 +41,9 @@ pub struct MediaInfo {
     pub sound_end_s: f64,
     #[serde(skip_serializing_if = "is_default")]
     pub video: Option<VideoTrack>,
+    /// It was edited from generated material, or its tags say that it holds some.
+    #[serde(skip_serializing_if = "is_default")]
+    pub generated: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
