@@ -34,22 +34,15 @@ mod workspace;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use crate::commands::{Cli, Report};
-use crate::error::{Error, Result};
+use crate::commands::Cli;
+use crate::progress::Progress;
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
+    let invocation = match Cli::read(std::env::args_os().collect()) {
+        Ok(invocation) => invocation,
         Err(refusal) => return output::usage(&refusal),
     };
-    let pretty = cli.pretty;
-    let outcome = std::panic::catch_unwind(|| run(cli));
-    output::finish(outcome.unwrap_or_else(|_| Err(Error::bug("Ralphy crashed; the lines above say where"))), pretty)
-}
-
-fn run(cli: Cli) -> Result<Report> {
-    let progress = progress::Progress::new(output::progress_sink(), platform::cancel_on_interrupt()?);
-    cli.command.run(&calls::Context::new(workspace::Workspace::find(cli.workspace)?, progress))
+    let pretty = invocation.pretty();
+    let progress = platform::cancel_on_interrupt().map(|cancelled| Progress::new(output::progress_sink(), cancelled));
+    output::finish(progress.map_err(Into::into).and_then(|progress| invocation.run(progress)), pretty)
 }

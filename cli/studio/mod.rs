@@ -1,1 +1,5 @@
 //! Playbooks, the briefing, and what a folder needs for a coding agent.
+
+mod library;
+
+pub use library::{ROLES, playbook};

@@ -1,5 +1,7 @@
 //! Verbs that set a folder up for a coding agent.
 
+mod entry;
+
 use clap::Subcommand;
 
 use super::Report;
