@@ -2,6 +2,7 @@
 
 mod check;
 pub mod field;
+mod library;
 mod look;
 mod shorthand;
 mod source;
@@ -12,6 +13,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+pub use library::*;
 pub use look::*;
 pub use source::*;
 pub use style::*;
@@ -37,6 +39,8 @@ pub struct Scenario {
     pub target_duration_s: Option<f64>,
     /// The name of what is being advertised. Prompts that name it need a reference picture.
     pub brand: Option<String>,
+    /// Who speaks and is seen, from the library.
+    pub persona: Option<Id>,
     /// Added to the prompt of every generated picture.
     pub style: Option<String>,
     pub voice: Option<String>,

@@ -10,6 +10,7 @@ pub mod home;
 mod job;
 mod journal;
 mod ledger;
+pub mod library;
 pub mod managed;
 mod manifest;
 mod project;
@@ -28,6 +29,7 @@ pub use disk::Lock;
 pub use job::{Job, JobCard, Listed, Step};
 pub use journal::Journal;
 pub use ledger::{Cap, Group};
+pub use library::{Enclosures, Noun};
 pub use manifest::{Manifest, Take};
 pub use project::{Log, Project};
 pub use row::*;
@@ -136,6 +138,20 @@ impl Workspace {
 
     pub fn scratch(&self) -> Result<Scratch> {
         Scratch::create(&self.state_dir().join("tmp"))
+    }
+
+    /// Removes a folder. It loses its name first, so that a kill leaves no half of it.
+    fn discard(&self, dir: &Path) -> Result<()> {
+        disk::rename(dir, &self.scratch()?.path("discarded"))
+    }
+
+    /// Copies a file so that it appears whole or not at all, in place of any that is there.
+    fn copy_whole(&self, from: &Path, to: &Path) -> Result<()> {
+        let scratch = self.scratch()?;
+        let copy = scratch.path("copy");
+        disk::copy(from, &copy).and_then(|()| disk::sync(&copy))?;
+        fs_err::create_dir_all(disk::parent(to))?;
+        disk::rename(&copy, to)
     }
 
     pub fn cache(&self) -> Cache {

@@ -150,6 +150,16 @@ impl Project {
         if resolved.starts_with(self.dir.canonicalize()?) { Ok(resolved) } else { Err(outside()) }
     }
 
+    /// Gives `path` back, unless a link in a project from elsewhere would lead a write to it outside.
+    pub(super) fn place_for(&self, path: &Path) -> Result<PathBuf> {
+        let existing = path.ancestors().skip(1).find(|dir| dir.symlink_metadata().is_ok()).unwrap_or(path);
+        if existing.canonicalize()?.starts_with(self.dir.canonicalize()?) {
+            return Ok(path.into());
+        }
+        Err(Error::input("outside_project", format!("{} leads outside the project", existing.display()))
+            .hint("replace the link with a folder"))
+    }
+
     /// Writes a document in one step.
     pub fn write(&self, relative: &str, text: &str) -> Result<PathBuf> {
         let (_lock, path) = (self.lock()?, self.dir.join(relative));
