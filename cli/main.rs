@@ -42,7 +42,6 @@ fn main() -> ExitCode {
         Ok(invocation) => invocation,
         Err(refusal) => return output::usage(&refusal),
     };
-    let pretty = invocation.pretty();
     let progress = platform::cancel_on_interrupt().map(|cancelled| Progress::new(output::progress_sink(), cancelled));
-    output::finish(progress.map_err(Into::into).and_then(|progress| invocation.run(progress)), pretty)
+    output::finish(progress.map_err(Into::into).and_then(|progress| invocation.run(None, progress)))
 }

@@ -18,6 +18,9 @@ pub enum Event<'a> {
     End {
         task: &'a str,
     },
+    Note {
+        text: &'a str,
+    },
 }
 
 #[derive(Clone)]
@@ -42,6 +45,11 @@ impl Progress {
         let name = name.into();
         (self.sink)(Event::Begin { task: &name, total });
         Task { progress: self, name }
+    }
+
+    /// A line that the user should see now.
+    pub fn note(&self, text: &str) {
+        (self.sink)(Event::Note { text });
     }
 
     /// Fails once nothing new may be started.

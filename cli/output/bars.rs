@@ -22,6 +22,9 @@ pub fn progress_sink() -> impl Fn(Event) + Send + Sync {
                 running.entry(task.into()).or_default().push(bar);
             }
             Event::Advance { task } => running.get(task).into_iter().flatten().for_each(|bar| bar.inc(1)),
+            Event::Note { text } => {
+                screen.suspend(|| _ = writeln!(std::io::stderr(), "{}", text.replace(char::is_control, " ")))
+            }
             Event::End { task } => {
                 let Some(bar) = running.get_mut(task).and_then(Vec::pop) else { return };
                 if !terminal && bar.elapsed() > WORTH_A_LINE {

@@ -5,6 +5,7 @@ mod bars;
 mod table;
 
 use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub use bars::progress_sink;
@@ -42,19 +43,35 @@ impl Report {
     pub fn failing(self, failures: impl IntoIterator<Item = Error>) -> Self {
         Self { failure: Error::combine(self.failure.clone().into_iter().chain(failures)), ..self }
     }
+
+    /// Turns the value into `-p`'s tables.
+    pub fn tabulated(self) -> Self {
+        Self { document: self.document.or_else(|| Some(table::render(&self.value, &self.columns))), ..self }
+    }
+
+    /// The file that the verb made.
+    pub fn path(&self) -> Option<PathBuf> {
+        self.value["path"].as_str().map(Into::into)
+    }
+
+    pub fn text(&self, indented: bool) -> String {
+        match &self.document {
+            Some(document) => document.clone(),
+            None if indented => format!("{:#}\n", self.value),
+            None => format!("{}\n", self.value),
+        }
+    }
+
+    pub fn into_failure(self) -> Option<Error> {
+        self.failure
+    }
 }
 
-pub fn finish(outcome: Result<Report>, pretty: bool) -> ExitCode {
+pub fn finish(outcome: Result<Report>) -> ExitCode {
     let failure = outcome.map_or_else(Some, |report| {
-        let text = match report.document {
-            Some(document) => document,
-            None if pretty => table::render(&report.value, &report.columns),
-            None if std::io::stdout().is_terminal() => format!("{:#}\n", report.value),
-            None => format!("{}\n", report.value),
-        };
         // A reader that has had enough, such as `head`, is no failure of ours.
         let unwritten = std::io::stdout()
-            .write_all(text.as_bytes())
+            .write_all(report.text(std::io::stdout().is_terminal()).as_bytes())
             .err()
             .filter(|error| error.kind() != std::io::ErrorKind::BrokenPipe);
         report.failure.or(unwritten.map(Error::from))
@@ -65,22 +82,28 @@ pub fn finish(outcome: Result<Report>, pretty: bool) -> ExitCode {
 }
 
 pub fn usage(refusal: &clap::Error) -> ExitCode {
-    if !refusal.use_stderr() {
+    if !refusal.use_stderr() || refusal.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         let _ = refusal.print();
-        return ExitCode::SUCCESS;
     }
+    help_or_error(refusal).map_or_else(|error| finish(Err(error)), |_| ExitCode::SUCCESS)
+}
+
+/// clap stops for `--help` as it does for a mistake.
+pub fn help_or_error(refusal: &clap::Error) -> Result<Report> {
     let text = refusal.render().to_string();
+    if !refusal.use_stderr() {
+        return Ok(Report::document(text));
+    }
     let usage = text.lines().find_map(|line| line.strip_prefix("Usage: ")).unwrap_or("ralphy");
     let verb: Vec<&str> =
         usage.split(' ').take_while(|word| word.starts_with(|c: char| c.is_ascii_lowercase())).collect();
     let message = if refusal.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-        let _ = refusal.print();
         "a verb is needed".into()
     } else {
         let said = text.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
         crate::error::excerpt(said.collect::<Vec<_>>().join(" ").trim_start_matches("error: "), 600)
     };
-    finish(Err(Error::input("usage", message).hint(format!("{} --help", verb.join(" ")))), false)
+    Err(Error::input("usage", message).hint(format!("{} --help", verb.join(" "))))
 }
 
 pub fn is_interactive() -> bool {

@@ -1,5 +1,7 @@
-//! Playbooks, the briefing, and what a folder needs for a coding agent.
+//! Playbooks, lessons, and what a folder needs for a coding agent.
 
+pub mod install;
+pub mod lessons;
 mod library;
 
-pub use library::{ROLES, playbook};
+pub use library::{DOCUMENTS, Document, ROLES, playbook};

@@ -1,6 +1,7 @@
 //! The one way in: the shell and MCP both read a command line here, and run it here.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
@@ -13,15 +14,21 @@ use crate::workspace::Workspace;
 
 /// A command line that has been parsed.
 pub struct Invocation {
+    words: Vec<OsString>,
     tree: Command,
     matches: ArgMatches,
 }
 
 impl Cli {
-    /// `words` begin with the program's name.
-    pub fn read(words: Vec<OsString>) -> Result<Invocation, clap::Error> {
-        let mut tree = Self::command();
-        Ok(Invocation { matches: tree.try_get_matches_from_mut(words)?, tree })
+    /// `words` begin with the program's name. With no verb, they ask for the briefing.
+    pub fn read(mut words: Vec<OsString>) -> Result<Invocation, clap::Error> {
+        let mut tree = Self::command().subcommand_required(false).arg_required_else_help(false);
+        let matches = tree.try_get_matches_from_mut(&words)?;
+        if matches.subcommand().is_some() {
+            return Ok(Invocation { words, tree, matches });
+        }
+        words.insert(1, "briefing".into());
+        Self::read(words)
     }
 }
 
@@ -50,15 +57,13 @@ impl Invocation {
         typed
     }
 
-    pub fn pretty(&self) -> bool {
-        self.matches.get_flag("pretty")
-    }
-
-    pub fn run(self, progress: Progress) -> Result<Report> {
+    /// `workspace` serves if the line names none.
+    pub fn run(self, workspace: Option<PathBuf>, progress: Progress) -> Result<Report> {
         let work = std::panic::AssertUnwindSafe(|| {
+            Cli::guard(&self.words)?;
             let cli = Cli::from_arg_matches(&self.matches).map_err(Error::bug)?;
-            let context = Context::new(Workspace::find(cli.workspace)?, progress);
-            cli.command.run(&context)
+            let report = cli.command.run(&Context::new(Workspace::find(cli.workspace.or(workspace))?, progress))?;
+            Ok(if cli.pretty { report.tabulated() } else { report })
         });
         std::panic::catch_unwind(work).unwrap_or_else(|_| Err(Error::bug("Ralphy crashed; the lines above say where")))
     }
