@@ -10,7 +10,7 @@ const MAX_LENGTH: usize = 100;
 
 /// ASCII letters, digits, `-` and `_`, held in lower case so that two ids never share a file
 /// on a file system that ignores case.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Id(String);
 

@@ -14,7 +14,7 @@ use crate::hash::Hash;
 use crate::id::Id;
 use crate::media::inspect;
 use crate::money::Usd;
-use crate::plan::{Ask, is_file_name};
+use crate::plan::{Ask, Supply, Want, is_file_name};
 use crate::providers::{Role, Task};
 use crate::scenario::Options;
 use crate::workspace::{Gate, Job, JobCard, Manifest, Origin, Project, Take};
@@ -81,7 +81,7 @@ impl Explicit {
 
     /// `extras` adds fields about the take to the report.
     pub fn buy(
-        self,
+        mut self,
         context: &Context,
         project: &Project,
         slot: &Id,
@@ -124,18 +124,25 @@ impl Explicit {
         )
     }
 
-    fn request(&self, project: &Project, manifest: &Manifest, slot: &Id, purchase: Purchase) -> Result<Request> {
+    fn request(&mut self, project: &Project, manifest: &Manifest, slot: &Id, purchase: Purchase) -> Result<Request> {
+        let survey = Survey::if_any(project)?;
+        let plan = survey.as_ref().map(|survey| &survey.plan);
+        let scene = plan.and_then(|plan| plan.scene_of(plan.want(slot)?));
+        let mut ask = Ask { model: purchase.model.or(self.ask.model.clone()), ..self.ask.clone() };
+        if let Some(scenario) = plan.map(|plan| &plan.scenario) {
+            if ask.task == Task::Image && !ask.is_local() && scenario.persona_in(&ask.prompt, scene).is_some() {
+                for master in scenario.masters().iter().filter(|master| master.slot != *slot) {
+                    self.inputs.push((Role::Reference, master_name(project, master)?));
+                }
+            }
+            ask.inherit(scenario, scene);
+        }
         let materials = self
             .inputs
             .iter()
             .map(|(role, name)| material(project, manifest, *role, name))
             .collect::<Result<Vec<_>>>()?;
-        let inputs = materials.iter().map(|material| (material.role, material.slot.clone())).collect();
-        let mut ask = Ask { model: purchase.model.or(self.ask.model.clone()), inputs, ..self.ask.clone() };
-        let survey = Survey::if_any(project)?;
-        let plan = survey.as_ref().map(|survey| &survey.plan);
-        let scene = plan.and_then(|plan| plan.scene_of(plan.want(slot)?));
-        plan.into_iter().for_each(|plan| ask.inherit(&plan.scenario));
+        ask.inputs = materials.iter().map(|material| (material.role, material.slot.clone())).collect();
         if let Some(wanted) = plan
             .and_then(|plan| plan.want(slot)?.kind)
             .filter(|wanted| *wanted != ask.task.kind() && !(wanted.is_sound() && ask.task.kind().is_sound()))
@@ -193,6 +200,14 @@ impl Explicit {
         }
         Ok(())
     }
+}
+
+/// A persona's master picture, as a `--ref` would name it.
+fn master_name(project: &Project, master: &Want) -> Result<String> {
+    Ok(match &master.supply {
+        Supply::File(name) => project.source_file(name)?.to_string_lossy().into_owned(),
+        _ => master.slot.to_string(),
+    })
 }
 
 fn material(project: &Project, manifest: &Manifest, role: Role, name: &str) -> Result<Material> {

@@ -1,5 +1,6 @@
 //! Checks that refuse. docs/gates.md gives each threshold and why.
 
+pub mod brand;
 pub mod cut;
 pub mod footage;
 pub mod judge;

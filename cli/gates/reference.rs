@@ -3,19 +3,10 @@
 use super::fail;
 use crate::embedded;
 use crate::id::Id;
-use crate::plan::Ask;
+use crate::plan::{Ask, mentions, spaced};
 use crate::providers::Task;
 use crate::scenario::{Scenario, Scene};
 use crate::workspace::Finding;
-
-/// Lower-case words with a space on both sides of each, so that only whole words match.
-pub fn spaced(text: &str) -> String {
-    let lower = text.to_lowercase();
-    format!(
-        " {} ",
-        lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
-    )
-}
 
 /// The first real name in `text`, and what kind of thing it is.
 fn named<'a>(text: &str, brand: Option<&'a str>) -> Option<(&'a str, &'a str)> {
@@ -32,11 +23,7 @@ fn named<'a>(text: &str, brand: Option<&'a str>) -> Option<(&'a str, &'a str)> {
         kind = heading.unwrap_or(kind);
         heading.is_none().then_some((line, kind))
     });
-    brand
-        .map(|brand| (brand, "brand"))
-        .into_iter()
-        .chain(listed)
-        .find(|(name, _)| !name.trim().is_empty() && text.contains(&spaced(name)))
+    brand.map(|brand| (brand, "brand")).into_iter().chain(listed).find(|(name, _)| mentions(&text, name))
 }
 
 /// A finding if the request names something real and carries no picture of it.
@@ -50,8 +37,9 @@ pub fn check(
     if !matches!(ask.task, Task::Image | Task::Video) || !ask.inputs.is_empty() || ask.is_local() {
         return None;
     }
-    let narration = scene.and_then(|scene| scene.voiceover.as_ref()?.words());
-    let brand = scenario.and_then(|scenario| scenario.brand.as_deref());
+    let narration = scene.and_then(|scene| scene.speech());
+    let brand = scenario
+        .and_then(|scenario| scenario.kit.brand.as_ref().map(|brand| &*brand.name).or(scenario.brand.as_deref()));
     let (name, kind) =
         [Some(ask.prompt.as_str()), narration].into_iter().flatten().find_map(|text| named(text, brand))?;
     let how = if ask.task == Task::Video { "a first frame" } else { "a reference picture (`refs`, or --ref)" };

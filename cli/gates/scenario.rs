@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::id::Id;
 use crate::media::words;
 use crate::plan::{Content, Situation, Timeline, Want};
-use crate::scenario::{Scene, Source};
+use crate::scenario::Scene;
 use crate::text::{Block, Fonts};
 use crate::workspace::Finding;
 
@@ -14,8 +14,13 @@ const HOOK_WORDS: [f64; 2] = [10.0, 16.0];
 const WORDS_PER_SECOND: [f64; 2] = [3.2, 4.5];
 
 /// The command that changes one field.
-fn set(project: &Id, field: &str, value: impl std::fmt::Display) -> String {
+pub(super) fn set(project: &Id, field: &str, value: impl std::fmt::Display) -> String {
     format!("ralphy scenario set {project} {field} {value}")
+}
+
+fn shorten(project: &Id, scene: &Scene) -> String {
+    let field = if scene.dialogue.is_some() { "dialogue" } else { "vo_text" };
+    set(project, &format!("{}.{field}", scene.id), "'A SHORTER LINE'")
 }
 
 /// Words as a listener counts them, which in some scripts are not what spaces separate.
@@ -34,7 +39,7 @@ pub fn pacing(project: &Id, situation: &Situation) -> Vec<Finding> {
     let (total_s, first) = (lengths.iter().sum::<f64>(), &scenario.scenes[0]);
     let mut findings = Vec::new();
 
-    let line = first.voiceover.as_ref().and_then(Source::words).unwrap_or_default();
+    let line = first.speech().unwrap_or_default();
     let opening = words::split(line)
         .split_inclusive(|word| words::ends_sentence(word))
         .next()
@@ -47,9 +52,7 @@ pub fn pacing(project: &Id, situation: &Situation) -> Vec<Finding> {
         limits,
         format!("the first sentence has {opening} words; a hook lands in 5 to 10"),
     );
-    findings.extend(hook.map(|finding| {
-        finding.in_scene(&first.id).fixed_by(set(project, &format!("{}.vo_text", first.id), "'A SHORTER LINE'"))
-    }));
+    findings.extend(hook.map(|finding| finding.in_scene(&first.id).fixed_by(shorten(project, first))));
 
     // The longer the video, the longer a shot may hold.
     let target_s = scenario.target_duration_s.unwrap_or(total_s);
@@ -95,11 +98,9 @@ pub fn pacing(project: &Id, situation: &Situation) -> Vec<Finding> {
 
 /// Also gives a length that would fit the line. Once the line is recorded, its real length decides.
 fn speech_rate(scene: &Scene, situation: &Situation) -> Option<(Finding, f64)> {
-    let source = scene
-        .voiceover
-        .as_ref()
-        .filter(|source| source.slot.as_ref().is_none_or(|slot| situation.fresh(slot).is_none()))?;
-    let (count, length_s) = (word_count(source.words()?), scene.duration_s?);
+    let source = scene.voiceover.as_ref().or(scene.speaking_clip());
+    source.filter(|source| source.slot.as_ref().is_none_or(|slot| situation.fresh(slot).is_none()))?;
+    let (count, length_s) = (word_count(scene.speech()?), scene.duration_s?);
     let rate = count / length_s;
     let finding = graded(
         "speech_too_fast",
@@ -113,11 +114,12 @@ fn speech_rate(scene: &Scene, situation: &Situation) -> Option<(Finding, f64)> {
 /// A finding if the clip, at the longest that it can be bought, would end before its scene's narration.
 pub fn clip_length(project: &Id, situation: &Situation, want: &Want, longest_s: f64) -> Option<Finding> {
     let (scene, clip) = situation.clip_source(want)?;
-    let spoken_s = situation.speech_s(scene.voiceover.as_ref()?, |slot| situation.fresh(slot));
+    let narrated = scene.voiceover.as_ref().map(|source| situation.speech_s(source, |slot| situation.fresh(slot)));
+    let spoken_s = narrated.or(scene.line().map(words::estimate_seconds))?;
     let played_s = (longest_s - clip.start_s.unwrap_or(0.0)) / clip.speed.unwrap_or(1.0);
     let fix = match clip.duration_s {
         Some(_) => set(project, &format!("{}.video.duration_s", scene.id), "null"),
-        None => set(project, &format!("{}.vo_text", scene.id), "'A SHORTER LINE'"),
+        None => shorten(project, scene),
     };
     let finding = fail(
         "clip_too_short",

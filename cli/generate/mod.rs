@@ -10,7 +10,7 @@ mod start;
 mod survey;
 mod work;
 
-pub use bring::{Brought, bring, reuse};
+pub use bring::{Brought, adopt, bring, reuse};
 pub use finish::finish;
 pub use outcome::Outcome;
 pub use quote::{Material, NO_JUDGE, Quote, Request};

@@ -144,7 +144,7 @@ impl Request {
     }
 
     pub fn in_scene(self, scene: Option<&Scene>) -> Self {
-        let narration = scene.and_then(|scene| scene.voiceover.as_ref()?.words()).map(String::from);
+        let narration = scene.and_then(|scene| scene.speech()).map(String::from);
         Self { scene: scene.map(|scene| scene.id.clone()), narration, ..self }
     }
 

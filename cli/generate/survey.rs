@@ -27,11 +27,13 @@ impl Survey {
     }
 
     fn read(project: &Project, read_only: bool) -> Result<(Self, Vec<Error>)> {
-        let plan = Plan::new(project.scenario()?).map_err(|error| error.at(project.scenario_path().display()))?;
+        let mut scenario = project.scenario()?;
+        scenario.kit = project.kit(&scenario, !read_only)?;
+        let plan = Plan::new(scenario).map_err(|error| error.at(project.scenario_path().display()))?;
         let (cache, mut files, mut missing) = (project.workspace.cache(), BTreeMap::new(), Vec::new());
         for want in &plan.wants {
             let Supply::File(name) = &want.supply else { continue };
-            match project.own_file(name).and_then(|path| cache.file_hash(&path, !read_only)) {
+            match project.source_file(name).and_then(|path| cache.file_hash(&path, !read_only)) {
                 Ok(hash) => _ = files.insert(name.clone(), hash),
                 Err(error) => missing.push(error.at(format!("scenario.json: {}", want.place))),
             }

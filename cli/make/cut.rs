@@ -95,6 +95,7 @@ pub fn aspect_suffix(aspect: Aspect) -> String {
 }
 
 pub fn compose(context: &Context, project: &Project, survey: &Survey, wish: &Wish) -> Result<Composed> {
+    crate::gates::enforce(&crate::gates::brand::check(&project.id, &survey.plan))?;
     let (timeline, stood_in) = timeline(project, survey, wish)?;
     let (canvas, own_aspect) = (timeline.canvas, survey.plan.scenario.aspect);
     let mut range = 0..timeline.frames;

@@ -90,6 +90,7 @@ pub fn forecast(making: &Making) -> Result<Forecast> {
 
     let situation = survey.situation(&manifest);
     forecast.findings.extend(gates::scenario::pacing(&project.id, &situation));
+    forecast.findings.extend(gates::brand::check(&project.id, &survey.plan));
     // Laid out with estimated speech, to find what cannot be drawn before anything is paid for.
     let scenario = &survey.plan.scenario;
     let layout = Layout { aspect: scenario.aspect, fps: scenario.fps.0, scale: 1.0, provisional: true };

@@ -13,6 +13,9 @@ use crate::workspace::{Assessor, Gate, Project, Take};
 /// Bought music runs this far past the cut, so that small edits do not make it loop.
 const MUSIC_MARGIN_S: f64 = 2.0;
 
+/// A clip is rounded up to a length that its model sells, by this much at most.
+const LONGEST_ROUNDING_S: f64 = 5.0;
+
 pub enum Need {
     Nothing,
     Import(String),
@@ -149,7 +152,8 @@ impl Making<'_> {
         let Some(narration) =
             situation.plan.scenario.voiceover.as_ref().filter(|source| source.slot.as_ref() == Some(slot))
         else {
-            return Material::expected(role, slot, 60.0);
+            let clip_s = situation.plan.want(slot).and_then(|clip| situation.needed_s(clip));
+            return Material::expected(role, slot, clip_s.map_or(60.0, |needed| needed + LONGEST_ROUNDING_S));
         };
         let script = narration.words().filter(|_| narration.file.is_none());
         let words = script.map(|script| crate::media::words::spread_over(script, 0.0..1.0));

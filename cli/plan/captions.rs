@@ -6,9 +6,9 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::layers::{ACCENT, look};
 use super::timeline::Builder;
-use super::{Content, Layer, Lettering};
+use super::{Canvas, Content, Layer, Lettering};
 use crate::media::words::{self, Word};
-use crate::scenario::{Animation, CaptionStyle, Case, Color, Position};
+use crate::scenario::{Animation, CaptionStyle, Captions, Case, Color, Position};
 use crate::text::{Align, Marks, Text, Typeface};
 
 /// A page stays this long after its last word, and bridges a pause of up to twice that.
@@ -54,10 +54,34 @@ fn preset(style: CaptionStyle) -> Preset {
 
 impl Builder<'_> {
     pub(super) fn lay_captions(&mut self) {
-        let (captions, canvas) = (&self.situation.plan.scenario.captions, self.timeline.canvas);
+        let captions = &self.situation.plan.scenario.captions;
         if captions.off {
             return;
         }
+        let font = self.typeface(&captions.font, Typeface::Bold);
+        let cuts = self.cuts();
+        let font = Some(font).filter(|_| captions.font.is_some());
+        let pages = Pager { captions, canvas: self.timeline.canvas, font, cuts: &cuts }.pages(&self.timeline.words);
+        for (page, layer) in pages {
+            self.timeline.pages.push(page);
+            self.timeline.layers.push(layer);
+        }
+    }
+}
+
+pub struct Pager<'a> {
+    pub captions: &'a Captions,
+    pub canvas: Canvas,
+    /// In place of the style's own.
+    pub font: Option<Typeface>,
+    /// The frame at which each scene ends.
+    pub cuts: &'a [i64],
+}
+
+impl Pager<'_> {
+    /// Each caption, as one timed entry and as the layer that draws it.
+    pub fn pages(&self, spoken: &[Word]) -> Vec<(Word, Layer)> {
+        let (captions, canvas, mut laid) = (self.captions, self.canvas, Vec::new());
         let preset = preset(captions.style);
         let (case, size) =
             (captions.case.unwrap_or(preset.case), (captions.size.unwrap_or(preset.size) * canvas.unit) as f32);
@@ -68,7 +92,7 @@ impl Builder<'_> {
         }
         let template = Text {
             text: String::new(),
-            typeface: self.typeface(&captions.font, preset.typeface),
+            typeface: self.font.clone().unwrap_or(preset.typeface),
             size,
             max_width: canvas.column().width as f32 - 2.0 * look.padding(size).0,
             max_height: canvas.safe.height as f32 / 2.0,
@@ -76,8 +100,7 @@ impl Builder<'_> {
             align: if captions.style == CaptionStyle::Typewriter { Align::Start } else { Align::Center },
         };
         let letters_a_line = f64::from(template.max_width / size) / if case == Case::Upper { 0.72 } else { 0.6 };
-        let spoken = self.timeline.words.clone();
-        let pages = words::lines(&spoken, ((letters_a_line * preset.lines) as usize).min(44));
+        let pages = words::lines(spoken, ((letters_a_line * preset.lines) as usize).min(44));
         for (index, page) in pages.iter().enumerate() {
             let Some(frames) = self.page_frames(page, pages.get(index + 1).map(|next| &next[0])) else { continue };
             let stops: &[char] = if captions.style == CaptionStyle::OneWord { &[',', '.', ';', ':'] } else { &[] };
@@ -86,10 +109,8 @@ impl Builder<'_> {
                 continue;
             }
             let states = self.states(page, &text, &places, &frames);
-            self.timeline
-                .pages
-                .push(Word::new(&words::text_of(page), canvas.seconds(frames.start)..canvas.seconds(frames.end)));
-            self.timeline.layers.push(Layer {
+            let entry = Word::new(&words::text_of(page), canvas.seconds(frames.start)..canvas.seconds(frames.end));
+            let layer = Layer {
                 place: "captions".into(),
                 animation_frames: canvas.frames(POP_S).min((frames.end - frames.start) / 3),
                 enter: if frames.start == 0 { Animation::None } else { preset.enter },
@@ -98,25 +119,27 @@ impl Builder<'_> {
                 position: captions.position.unwrap_or(Position::Aligned([0.5, 1.0])),
                 exit: Animation::None,
                 opacity: 1.0,
-            });
+            };
+            laid.push((entry, layer));
         }
+        laid
     }
 
     fn page_frames(&self, page: &[Word], next: Option<&Word>) -> Option<Range<i64>> {
-        let canvas = self.timeline.canvas;
-        let (start, said) = (canvas.frames(page[0].start_s()), canvas.frames(page[page.len() - 1].end_s()));
-        let next = next.map_or(i64::MAX, |next| canvas.frames(next.start_s()));
+        let canvas = self.canvas;
+        let [start, said] =
+            [page[0].start_s(), page[page.len() - 1].end_s()].map(|time| canvas.frame_at(time, self.cuts));
+        let next = next.map_or(i64::MAX, |next| canvas.frame_at(next.start_s(), self.cuts));
         let linger = canvas.frames(LINGER_S);
         let end = if next - said <= 2 * linger { next } else { said + linger };
         // Lingering across a cut would put one scene's words on the next, and tie their renders together.
-        let cuts = self.timeline.shots.iter().map(|shot| shot.start + shot.frames);
-        let cut = cuts.into_iter().find(|cut| *cut >= said && *cut > start).unwrap_or(self.timeline.frames);
+        let cut = *self.cuts.iter().find(|cut| **cut >= said && **cut > start).or(self.cuts.last())?;
         Some(start..end.min(cut)).filter(|frames| !frames.is_empty())
     }
 
     /// `places` are the bytes of `text` that each word takes.
     fn states(&self, page: &[Word], text: &str, places: &[Range<usize>], frames: &Range<i64>) -> Vec<(i64, Marks)> {
-        let (captions, canvas) = (&self.situation.plan.scenario.captions, self.timeline.canvas);
+        let (captions, canvas) = (self.captions, self.canvas);
         let stressed: Vec<String> =
             captions.emphasis.iter().flat_map(|phrase| words::split(phrase)).map(words::bare).collect();
         let emphasis = page.iter().zip(places).filter(|(word, _)| stressed.contains(&words::bare(&word.text)));
@@ -129,7 +152,7 @@ impl Builder<'_> {
         };
         let mut states: Vec<(i64, Marks)> = Vec::new();
         let mut add = |seconds: f64, marks: Marks| {
-            let frame = (canvas.frames(seconds) - frames.start).max(0);
+            let frame = (canvas.frame_at(seconds, self.cuts) - frames.start).max(0);
             states.pop_if(|(from, _)| *from >= frame);
             if states.last().is_none_or(|(_, last)| *last != marks) {
                 states.push((frame, marks));

@@ -111,6 +111,27 @@ impl Layer {
     }
 }
 
+/// Sets layers one under another, a little above the middle of the safe zone, which leaves room for captions.
+fn stack(layers: &mut [Layer], canvas: &Canvas) {
+    let (gap, safe) = (56.0 * canvas.unit, canvas.safe);
+    // Text is not shaped here, so each line gets a box by a generous guess and shrinks into it if it must.
+    let reserve = |layer: &mut Layer| match &mut layer.content {
+        Content::Text(Lettering { text, look, .. }) => {
+            let letters_a_line = text.max_width / (0.62 * text.size);
+            let lines = text.text.lines().map(|line| (line.chars().count() as f32 / letters_a_line).ceil().max(1.0));
+            text.max_height = lines.sum::<f32>().min(2.0) * 1.3 * text.size;
+            f64::from(text.max_height + 2.0 * look.padding(text.size).1)
+        }
+        Content::Media { size, .. } | Content::Progress { size, .. } => size.1.into(),
+    };
+    let heights: Vec<f64> = layers.iter_mut().map(reserve).collect();
+    let mut top = safe.y + 0.4 * (safe.height - heights.iter().map(|height| height + gap).sum::<f64>() + gap);
+    for (layer, height) in layers.iter_mut().zip(heights) {
+        layer.position = Position::Centered([0.5, (top + height / 2.0) / f64::from(canvas.height)]);
+        top += height + gap;
+    }
+}
+
 /// The box, outline and shadow that were asked for, else those of `usual`.
 pub(super) fn look(color: Option<Color>, [plate, outline, shadow]: [Option<Paint>; 3], usual: [bool; 3]) -> Look {
     let plate = plate.unwrap_or(Paint::Switch(usual[0])).or(PLATE);
@@ -140,8 +161,13 @@ impl Builder<'_> {
         let (canvas, frames) = (self.timeline.canvas, &stretch.frames);
         let mut frame = frames.start;
         if let Some(phrase) = phrase {
-            let said: Vec<_> =
-                self.timeline.words.iter().filter(|word| frames.contains(&canvas.frames(word.start_s()))).collect();
+            let cuts = self.cuts();
+            let said: Vec<_> = self
+                .timeline
+                .words
+                .iter()
+                .filter(|word| frames.contains(&canvas.frame_at(word.start_s(), &cuts)))
+                .collect();
             let bare: Vec<String> = said.iter().map(|word| words::bare(&word.text)).collect();
             let wanted: Vec<String> = words::split(phrase).into_iter().map(words::bare).collect();
             let found = bare.windows(wanted.len().max(1)).position(|run| run == wanted);
@@ -149,7 +175,7 @@ impl Builder<'_> {
             let plan = self.situation.plan;
             if found.is_none()
                 && self.provisional
-                && (plan.scenario.voiceover.is_some() || plan.captions.is_some() || said.is_empty())
+                && (plan.scenario.voiceover.is_some() || plan.transcripts().next().is_some() || said.is_empty())
             {
                 return Ok(frame);
             }
@@ -159,7 +185,7 @@ impl Builder<'_> {
                     meant.map_or("use a word of the narration".into(), |meant| format!("did you mean `{meant}`?")),
                 )
             })?;
-            frame = canvas.frames(said[found].start_s());
+            frame = canvas.frame_at(said[found].start_s(), &cuts);
         }
         frame = (frame + canvas.frames(offset_s.unwrap_or(0.0))).max(frames.start);
         if frame >= frames.end && !self.provisional {
@@ -184,10 +210,17 @@ impl Builder<'_> {
                 overlays.iter().enumerate().map(|(index, overlay)| (overlay, format!("overlays[{index}]"), false));
             all.extend(listed.chain(title.map(|title| (title, "title".into(), true))).map(|entry| (entry, stretch)));
         }
+        let mut cards = Vec::new();
         for ((overlay, field, is_title), stretch) in all {
             let place = format!("{}{field}", stretch.place);
             let layer = self.layer(overlay, stretch, is_title).map_err(|error| error.at(&place))?;
+            cards.extend(
+                layer.iter().filter(|_| overlay.stacked).map(|_| (stretch.frames.start, self.timeline.layers.len())),
+            );
             self.timeline.layers.extend(layer.map(|layer| Layer { place, ..layer }));
+        }
+        for card in cards.chunk_by(|a, b| a.0 == b.0) {
+            stack(&mut self.timeline.layers[card[0].1..=card[card.len() - 1].1], &self.timeline.canvas);
         }
         Ok(())
     }
@@ -248,6 +281,8 @@ impl Builder<'_> {
             let inset = !asset.info.alpha;
             let side = pixels(None, if inset { 520.0 } else { 240.0 });
             let width = asked_width.unwrap_or(side * asset.info.ratio().sqrt().min(asset.info.ratio()).min(1.4));
+            let width =
+                width.min(overlay.height.map_or(f64::MAX, |share| share * 1080.0 * canvas.unit * asset.info.ratio()));
             let size = (even(width), even((width / asset.info.ratio()).min(4.0 * f64::from(canvas.height))));
             let framed = inset && asset.info.video.is_some();
             let border = overlay.outline.unwrap_or(Paint::Switch(framed)).or(Color::WHITE);

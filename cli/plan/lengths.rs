@@ -14,6 +14,11 @@ const DEFAULT_CLIP_S: f64 = 5.0;
 /// A share of the narration that is shorter than this would only flash by.
 const SHORTEST_SHARE_S: f64 = 0.3;
 
+/// A model takes a breath before a line, and rushes one that has too little room.
+fn dialogue_s(scene: &Scene) -> Option<f64> {
+    Some(crate::media::words::estimate_seconds(scene.line()?) + 2.0 * PAUSE_S)
+}
+
 impl<'a> Situation<'a> {
     /// A narration's measured length or, before it is recorded, an estimate.
     pub fn speech_s(&self, source: &'a Source, take: impl Fn(&Id) -> Option<&'a Take>) -> f64 {
@@ -46,7 +51,11 @@ impl<'a> Situation<'a> {
         };
         let length = |scene: &'a Scene| {
             let clips = || scene.split.iter().filter_map(|pane| pane.video.as_ref()).map(played).reduce(f64::max);
-            self.fixed_s(scene, &take).or_else(clips).unwrap_or(DEFAULT_SCENE_S)
+            let unmade = scene
+                .speaking_clip()
+                .is_some_and(|clip| clip.slot.as_ref().is_none_or(|slot| self.fresh(slot).is_none()));
+            let talking = || dialogue_s(scene).filter(|_| unmade);
+            self.fixed_s(scene, &take).or_else(talking).or_else(clips).unwrap_or(DEFAULT_SCENE_S)
         };
         self.plan.scenario.scenes.iter().map(length).collect()
     }
@@ -67,6 +76,9 @@ impl<'a> Situation<'a> {
             return Some((start_s + self.scene_lengths(fresh).iter().sum::<f64>()).min(LONGEST_MUSIC_S));
         }
         let (scene, clip) = self.clip_source(want)?;
-        Some(clip.start_s.unwrap_or(0.0) + self.fixed_s(scene, &fresh)? * clip.speed.unwrap_or(1.0))
+        Some(
+            clip.start_s.unwrap_or(0.0)
+                + self.fixed_s(scene, &fresh).or(dialogue_s(scene))? * clip.speed.unwrap_or(1.0),
+        )
     }
 }

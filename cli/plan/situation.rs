@@ -64,6 +64,18 @@ impl<'a> Situation<'a> {
         }
     }
 
+    /// Like a key, but known before any input is made: equal for slots that will ask for the same take.
+    pub fn signature(&self, want: &Want) -> Option<Hash> {
+        match &want.supply {
+            Supply::File(path) => self.files.get(path).cloned(),
+            Supply::Existing => self.manifest.current(&want.slot).map(|take| take.hash.clone()),
+            Supply::Generate(ask) => {
+                let inputs = want.inputs().map(|slot| self.signature(self.plan.want(slot)?));
+                Some(ask.key(&inputs.collect::<Option<Vec<_>>>()?))
+            }
+        }
+    }
+
     fn assess(&self, want: &Want) -> Standing {
         let Some(take) = self.manifest.current(&want.slot) else { return Standing::Missing };
         if take.origin == Origin::Hand || matches!(want.supply, Supply::Existing) {
@@ -105,13 +117,25 @@ impl<'a> Situation<'a> {
         let has_still = ask.inputs.iter().any(|(role, _)| *role == crate::providers::Role::FirstFrame);
         let (task, model, prompt, options) = match ask.task {
             Task::Image | Task::Video if !has_still => {
-                let subject = excerpt(ask.prompt.split("\n\nStyle: ").next().unwrap_or_default(), 140);
+                let subject = excerpt(ask.prompt.split("\n\n").next().unwrap_or_default(), 140);
                 (Task::Image, local::CARD, format!("{subject}\nDraft of {}", want.slot), Options::default())
             }
             Task::Voiceover => {
                 let options =
                     Options { language: ask.options.language.clone(), speed: ask.options.speed, ..Options::default() };
                 (Task::Voiceover, local::VOICE, ask.prompt.clone(), options)
+            }
+            Task::Captions => {
+                // A clip that is there speaks for itself.
+                let scene =
+                    self.plan.scene_of(want).filter(|_| want.inputs().all(|clip| self.fresh(clip).is_none()))?;
+                let line = super::pronounce::Spoken::of(scene.line()?, &self.plan.scenario.say).text;
+                (
+                    Task::Voiceover,
+                    local::VOICE,
+                    line,
+                    Options { language: ask.options.language.clone(), ..Options::default() },
+                )
             }
             Task::Music => (Task::Music, local::BED, ask.prompt.clone(), Options::default()),
             _ => return None,

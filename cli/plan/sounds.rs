@@ -68,7 +68,10 @@ impl Builder<'_> {
         let mut overlays = vec![(&scenario.overlays, String::new())];
         for (scene, stretch) in self.scenes() {
             scene.voiceover.as_ref().map(|source| self.cue(source, Part::Voice, &stretch.frames)).transpose()?;
-            let narrated = scene.voiceover.is_some() || scenario.voiceover.is_some();
+            // In a draft, a local voice reads the dialogue of a clip that is not yet made.
+            let reading = scene.transcript.as_ref().filter(|words| self.take(words).is_some_and(|take| take.stand_in));
+            reading.map(|source| self.cue(source, Part::Voice, &stretch.frames)).transpose()?;
+            let narrated = reading.is_some() || scene.voiceover.is_some() || scenario.voiceover.is_some();
             // Under narration, a clip is heard only if it is given a level.
             let clips: Vec<_> = scene.split.iter().filter_map(|pane| self.shown(pane)).collect();
             for clip in clips.into_iter().filter(|clip| !narrated || clip.gain_db.is_some()) {

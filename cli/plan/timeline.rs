@@ -9,7 +9,7 @@ use super::{Camera, Cue, Layer, Situation};
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
-use crate::media::words::{self, Word};
+use crate::media::words::Word;
 use crate::media::{Area, MediaInfo, even};
 use crate::scenario::{self, Aspect, Color, Direction, Effect, Fill, Fit, Motion, Move, Pane, Platform, Scene, Source};
 use crate::workspace::{Origin, Take};
@@ -55,6 +55,18 @@ impl Canvas {
         Self { width, height, fps: layout.fps, unit: layout.scale, safe }
     }
 
+    /// For footage of any size: the safe zone of the nearest aspect, stretched to fit.
+    pub fn of_size((width, height): (u32, u32), fps: u32) -> Self {
+        let stretch = |aspect: Aspect| [(width, aspect.size().0), (height, aspect.size().1)];
+        let stretch = |aspect: Aspect| stretch(aspect).map(|(own, usual)| f64::from(own) / f64::from(usual));
+        let misfit = |aspect: &Aspect| (stretch(*aspect)[0] / stretch(*aspect)[1]).ln().abs();
+        let aspects = <Aspect as clap::ValueEnum>::value_variants().iter().copied();
+        let aspect = aspects.min_by(|a, b| misfit(a).total_cmp(&misfit(b))).unwrap_or_default();
+        let [across, down] = stretch(aspect);
+        let usual = Self::new(Layout { aspect, fps, scale: 1.0, provisional: false }, Platform::Universal);
+        Self { width, height, fps, unit: across.min(down), safe: usual.safe.scaled(across, down) }
+    }
+
     /// The widest part of the safe zone that is centred on the frame.
     pub fn column(&self) -> Area {
         let margin = self.safe.x.max(f64::from(self.width) - self.safe.right());
@@ -63,6 +75,14 @@ impl Canvas {
 
     pub fn frames(&self, seconds: f64) -> i64 {
         (seconds * f64::from(self.fps)).round() as i64
+    }
+
+    /// The frame of a spoken moment, counted from the last of `cuts` before it. Words are timed in
+    /// milliseconds, so counting from the start would round either way as earlier scenes change length.
+    pub fn frame_at(&self, seconds: f64, cuts: &[i64]) -> i64 {
+        let time = |cut: i64| crate::clock::rounded(self.seconds(cut));
+        let cut = cuts[..cuts.partition_point(|cut| time(*cut) <= seconds)].last().copied().unwrap_or(0);
+        cut + self.frames(((seconds - time(cut)) * 1e6).round() / 1e6)
     }
 
     pub fn seconds(&self, frames: i64) -> f64 {
@@ -143,18 +163,21 @@ impl Timeline {
         self.canvas.seconds(self.frames)
     }
 
-    /// Cards and the bed are drawn by rule; speech is synthetic whoever makes it.
     pub fn holds_generated_material(&self) -> bool {
-        let synthetic = |take: &Take| !take.is_local() || take.model.as_deref() == Some(crate::providers::local::VOICE);
-        self.takes.values().any(|(_, take)| {
-            take.origin == Origin::Generated && take.media.kind() != scenario::Kind::Captions && synthetic(take)
-        })
+        self.takes.values().any(|(_, take)| is_generated_material(take))
     }
+}
+
+/// Cards and the bed are drawn by rule; speech is synthetic whoever makes it.
+pub fn is_generated_material(take: &Take) -> bool {
+    let synthetic = !take.is_local() || take.model.as_deref() == Some(crate::providers::local::VOICE);
+    let made = take.origin == Origin::Generated && take.media.kind() != scenario::Kind::Captions && synthetic;
+    made || take.media.generated
 }
 
 pub(super) struct Builder<'a> {
     pub situation: &'a Situation<'a>,
-    timings: &'a Timings,
+    pub timings: &'a Timings,
     pub timeline: Timeline,
     pub provisional: bool,
 }
@@ -208,7 +231,7 @@ impl<'a> Builder<'a> {
         let stand_in = |source| self.take(source).filter(|take| take.stand_in);
         for (scene, length) in scenes.iter().zip(&mut lengths) {
             // A stand-in may speak more slowly than the real voice will, and that must not stop a draft.
-            let spoken = scene.voiceover.as_ref().and_then(stand_in);
+            let spoken = scene.voiceover.as_ref().or(scene.transcript.as_ref()).and_then(stand_in);
             *length = length.max(spoken.map_or(0.0, |take| take.media.sound_end_s + 0.05));
         }
         let whole = situation.plan.scenario.voiceover.as_ref().and_then(stand_in);
@@ -288,43 +311,9 @@ impl<'a> Builder<'a> {
         Ok(Picture { ground: scene.color.clone().unwrap_or(Fill(vec![usual])), panes })
     }
 
-    /// Places all speech in the cut's time, and refuses narration that does not fit.
-    fn lay_words(&mut self) -> Result<()> {
-        let (situation, canvas) = (self.situation, self.timeline.canvas);
-        let whole = situation.plan.scenario.voiceover.as_ref().map(|source| (source, self.whole()));
-        let by_scene =
-            self.scenes().into_iter().filter_map(|(scene, stretch)| Some((scene.voiceover.as_ref()?, stretch)));
-        for (source, Stretch { place, frames }) in whole.into_iter().chain(by_scene) {
-            let (room_s, take) = (canvas.seconds(frames.end - frames.start), self.take(source));
-            let measured = take
-                .map(|take| if take.media.sound_end_s > 0.0 { take.media.sound_end_s } else { take.media.duration_s });
-            if let Some(spoken_s) = measured.filter(|spoken_s| *spoken_s > room_s + 0.02) {
-                return Err(Error::input(
-                    "narration_too_long",
-                    format!("{place}voiceover: it lasts {spoken_s:.2} s and has {room_s:.2} s; speech is never cut"),
-                )
-                .hint(format!("remove {place}duration_s or raise it, or shorten the line")));
-            }
-            let estimated = || {
-                words::spread_over(
-                    situation.script(source).unwrap_or_default(),
-                    0.0..situation.estimated_speech_s(source).min(room_s),
-                )
-            };
-            let known = source.slot.as_ref().and_then(|slot| self.timings.get(slot)).cloned();
-            let mut spoken: Vec<Word> =
-                known.unwrap_or_else(estimated).iter().map(|word| word.delayed(canvas.seconds(frames.start))).collect();
-            spoken.last_mut().into_iter().for_each(|last| last.ends_line = true);
-            self.timeline.words.extend(spoken);
-        }
-        if let Some((slot, given)) =
-            situation.plan.captions.as_ref().and_then(|slot| Some((slot, self.timings.get(slot)?)))
-        {
-            self.use_slot(slot);
-            self.timeline.words =
-                given.iter().filter(|word| word.start_s() < self.timeline.duration_s()).cloned().collect();
-        }
-        Ok(())
+    /// The frame at which each scene ends.
+    pub fn cuts(&self) -> Vec<i64> {
+        self.timeline.shots.iter().map(|shot| shot.start + shot.frames).collect()
     }
 
     pub fn whole(&self) -> Stretch {

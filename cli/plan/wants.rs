@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
 use crate::providers::{Role, Task, local};
-use crate::scenario::{Kind, Overlay, Pane, Scenario, Scene, Source};
+use crate::scenario::{Kind, Overlay, Pane, Scenario, Scene, Source, is_font_file};
 
 #[derive(Clone, Debug)]
 pub enum Supply {
@@ -72,7 +72,11 @@ pub fn file_slot(name: &str, distinction: &Hash) -> Id {
 }
 
 impl Plan {
-    pub fn new(original: Scenario) -> Result<Self> {
+    pub fn new(mut original: Scenario) -> Result<Self> {
+        super::branding::apply(&mut original);
+        let mut scenes = std::mem::take(&mut original.scenes);
+        scenes.iter_mut().for_each(|scene| original.cast(scene));
+        original.scenes = scenes;
         let mut scenario = original.clone();
         let mut binder = Binder {
             scenario: &original,
@@ -111,6 +115,12 @@ impl Plan {
 
     pub fn want(&self, slot: &Id) -> Option<&Want> {
         self.wants.get(self.position(slot)?)
+    }
+
+    /// The slots that hold timed words for captions.
+    pub fn transcripts(&self) -> impl Iterator<Item = &Id> {
+        let scenes = self.scenario.scenes.iter().filter_map(|scene| scene.transcript.as_ref()?.slot.as_ref());
+        self.captions.iter().chain(scenes)
     }
 
     pub fn scene_of(&self, want: &Want) -> Option<&Scene> {
@@ -201,6 +211,22 @@ impl Binder<'_> {
         {
             ask.inputs.push((role, self.slot_or_file(name, Kind::Image, place.into())?));
         }
+        let scene = self.scene.map(|index| &scenario.scenes[index]);
+        // An overlay in a talking scene is not of the speaker.
+        let own_scene = scene.filter(|_| !place.contains("overlays["));
+        if task == Task::Image && !ask.is_local() && scenario.persona_in(&ask.prompt, own_scene).is_some() {
+            for Want { slot, kind, place, supply, .. } in scenario.masters() {
+                if self.wants.get(&slot).is_none_or(|known| known.place != place) {
+                    self.add(&slot, kind, place, supply)?;
+                    self.wants.get_mut(&slot).into_iter().for_each(|master| master.scene = None);
+                }
+                ask.inputs.push((Role::Reference, slot));
+            }
+        }
+        ask.inherit(scenario, own_scene);
+        if let Some(line) = own_scene.and_then(Scene::line).filter(|_| task == Task::Video) {
+            ask.speak(line, scenario);
+        }
         // A clip takes its look from its first frame, and a card would print the style.
         let styled = task == Task::Image || (task == Task::Video && ask.inputs.is_empty());
         if let Some(style) =
@@ -208,7 +234,6 @@ impl Binder<'_> {
         {
             ask.prompt = format!("{}\n\nStyle: {}", ask.prompt, style.trim());
         }
-        ask.inherit(scenario);
         Ok(ask)
     }
 
@@ -269,12 +294,23 @@ impl Binder<'_> {
                 clips.push(clip);
             }
         }
+        self.bind_transcript(scene, place, clips.first())?;
         self.bind_overlays(&mut scene.overlays, &format!("{id}-"), &format!("{place}."))?;
         self.bind_overlays(scene.title.as_mut_slice(), &format!("{id}-title-"), &format!("{place}.title."))?;
         for (index, effect) in scene.sfx.iter_mut().enumerate() {
             self.used(effect, Kind::Sfx, &format!("{id}-sfx-{}", index + 1), &format!("{place}.sfx[{index}]"), None)?;
         }
         Ok(if scene.duration_s.is_some() || !speech.is_empty() { speech } else { clips })
+    }
+
+    /// A model's clip is transcribed, as it may not say what it was told. The user knows what theirs says.
+    fn bind_transcript(&mut self, scene: &mut Scene, place: &str, clip: Option<&Id>) -> Result<()> {
+        let (Some(dialogue), Some(clip)) = (scene.dialogue.clone(), clip) else { return Ok(()) };
+        let prompt = dialogue.text.filter(|_| self.wants[clip].ask().is_none());
+        let model = dialogue.model.or(prompt.as_ref().map(|_| local::WORDS.into()));
+        let (slot, place) = (format!("{}-words", scene.id), format!("{place}.dialogue"));
+        let source = scene.transcript.insert(Source { prompt, model, ..Source::default() });
+        self.used(source, Kind::Captions, &slot, &place, Some((Role::Audio, clip.clone()))).map(drop)
     }
 
     /// Gives the clip's slot, if the pane has one.
@@ -304,8 +340,7 @@ impl Binder<'_> {
     }
 
     fn bind_font(&mut self, font: &Option<String>, place: &str) -> Result<()> {
-        let is_file = |name: &&String| [".ttf", ".otf"].iter().any(|ending| name.to_lowercase().ends_with(ending));
-        if let Some(file) = font.as_ref().filter(is_file) {
+        if let Some(file) = font.as_ref().filter(|name| is_font_file(name)) {
             let slot = self.slot_or_file(file, Kind::Font, place.into())?;
             self.used.push((slot.clone(), Kind::Font));
             self.fonts.insert(file.clone(), slot);
@@ -350,21 +385,5 @@ impl Binder<'_> {
             }
         }
         Ok(ordered)
-    }
-}
-
-impl Ask {
-    /// Fills in what a scenario sets for all of its requests.
-    pub fn inherit(&mut self, scenario: &Scenario) {
-        self.frame = scenario.aspect;
-        if matches!(self.task, Task::Voiceover | Task::Captions) {
-            self.options.language = self.options.language.take().or(scenario.language.clone());
-        }
-        if self.task == Task::Voiceover && self.options.voice.is_none() && !self.is_local() {
-            self.options.voice = scenario.voice.clone();
-        }
-        if self.options.voice.take_if(|voice| voice == local::VOICE).is_some() {
-            self.model.get_or_insert(local::VOICE.into());
-        }
     }
 }

@@ -34,7 +34,7 @@ pub fn page(project: &Project) -> Result<String> {
     };
     let mut sections = Vec::new();
     for (index, scene) in survey.iter().flat_map(|survey| &survey.plan.scenario.scenes).enumerate() {
-        let line = scene.voiceover.as_ref().and_then(|source| source.words());
+        let line = scene.speech();
         sections.push(json!({ "title": scene.id, "role": scene.role, "line": line, "slots": slots(Some(index))? }));
     }
     sections.push(json!({ "title": "Whole video", "slots": slots(None)? }));

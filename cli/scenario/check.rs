@@ -42,12 +42,23 @@ pub fn scenario(scenario: &Scenario) -> Result<()> {
         if !ids.insert(&scene.id) {
             return refuse(format!("scenes[{index}].id: `{}` is used twice", scene.id), "give each scene its own id");
         }
-        if scenario.voiceover.is_some() && scene.narration().is_some() {
+        if scenario.voiceover.is_some() && (scene.narration().is_some() || scene.dialogue.is_some()) {
             return refuse(
-                format!("scenes[{index}]: its narration would be spoken over the top-level `voiceover`"),
+                format!("scenes[{index}]: its words would be spoken over the top-level `voiceover`"),
                 "keep either the top-level voiceover or the scenes' own",
             );
         }
+    }
+    if scenario.say.len() > MAX_OVERLAYS
+        || scenario
+            .say
+            .iter()
+            .any(|(written, said)| written.trim() != written || written.is_empty() || said.trim().is_empty())
+    {
+        return refuse(
+            format!("say: it takes up to {MAX_OVERLAYS} pairs of words, none blank or padded"),
+            r#"write it like {"Nguyen": "win"}"#,
+        );
     }
     for (name, entry) in &scenario.slots {
         under(format!("slots.{name}"), source(entry, entry.kind.unwrap_or(Kind::Image), &["kind"]))?;
@@ -62,8 +73,8 @@ pub fn scenario(scenario: &Scenario) -> Result<()> {
 fn scene(scene: &Scene) -> Result<()> {
     within("duration_s", scene.duration_s, 0.1, MAX_SECONDS)?;
     let has_picture = scene.image.is_some() || scene.video.is_some();
-    if !has_picture && scene.split.is_empty() && scene.color.is_none() {
-        return refuse("it has no picture", "give it an `image`, a `video`, a `split` or a `color`");
+    if !has_picture && scene.split.is_empty() && scene.color.is_none() && scene.end_card.is_none() {
+        return refuse("it has no picture", "give it an `image`, a `video`, a `split`, a `color` or an `end_card`");
     }
     if !scene.split.is_empty() && (has_picture || scene.split.len() < 2) {
         return refuse("split: it takes 2 to 4 panes, in place of `image` and `video`", "put each picture in a pane");
@@ -80,6 +91,10 @@ fn scene(scene: &Scene) -> Result<()> {
     if scene.vo_text.is_some() && scene.voiceover.as_ref().is_some_and(|source| source.words().is_some()) {
         return refuse("vo_text: `voiceover` has words too", "keep one of them");
     }
+    under("dialogue", dialogue(scene))?;
+    for text in scene.end_card.iter().flat_map(|card| [&card.text, &card.detail]).flatten() {
+        under("end_card", drawable(text))?;
+    }
     optional("voiceover", &scene.narration(), Kind::Voiceover, &["gain_db"])?;
     within("transition.duration_s", scene.transition.and_then(|transition| transition.duration_s), 0.0, 5.0)?;
     if let Some(title) = &scene.title {
@@ -87,6 +102,27 @@ fn scene(scene: &Scene) -> Result<()> {
     }
     each("overlays", &scene.overlays, MAX_OVERLAYS, overlay)?;
     each("sfx", &scene.sfx, MAX_OVERLAYS, |sfx| source(sfx, Kind::Sfx, &["at_s", "word", "gain_db"]))
+}
+
+fn dialogue(scene: &Scene) -> Result<()> {
+    let Some(dialogue) = &scene.dialogue else { return Ok(()) };
+    let generated = scene.video.as_ref().is_none_or(Source::is_generated);
+    match &dialogue.text {
+        _ if scene.narration().is_some() => refuse("the scene's narration would be spoken over it", "keep one of them"),
+        _ if scene.image.is_none() && scene.video.is_none() => {
+            refuse("there is no one to say it", "give the scene an `image` or a `video` of the speaker")
+        }
+        Some(line) if line.trim().is_empty() => refuse("it is empty", "write the line, or remove `dialogue`"),
+        None if generated => refuse("a generated clip must be told its line", "write the words in place of true"),
+        _ => Ok(()),
+    }
+}
+
+fn drawable(text: &str) -> Result<()> {
+    if text.chars().count() > MAX_DRAWN_CHARACTERS {
+        return refuse(format!("text: it takes {MAX_DRAWN_CHARACTERS} characters at most"), "shorten it");
+    }
+    Ok(())
 }
 
 const CLIP_KEYS: &[&str] = &["start_s", "speed", "gain_db"];
@@ -116,14 +152,16 @@ fn overlay(overlay: &Overlay) -> Result<()> {
     if contents.into_iter().filter(|given| *given).count() != 1 {
         return refuse("it needs exactly one of `text`, `image`, `video` and `progress`", "use one overlay for each");
     }
-    if overlay.text.as_ref().is_some_and(|text| text.trim().is_empty() || text.chars().count() > MAX_DRAWN_CHARACTERS) {
-        return refuse(format!("text: it takes 1 to {MAX_DRAWN_CHARACTERS} characters"), "reword it or remove it");
+    if overlay.text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+        return refuse("text: it is empty", "write some, or remove the overlay");
     }
+    drawable(overlay.text.as_deref().unwrap_or_default())?;
     optional("image", &overlay.image, Kind::Image, &[])?;
     optional("video", &overlay.video, Kind::Video, CLIP_KEYS)?;
     within("start_s", overlay.start_s, if overlay.word.is_some() { -MAX_SECONDS } else { 0.0 }, MAX_SECONDS)?;
     within("duration_s", overlay.duration_s, 0.05, MAX_SECONDS)?;
     within("width", overlay.width, 0.02, 2.0)?;
+    within("height", overlay.height, 0.02, 2.0)?;
     within("opacity", overlay.opacity, 0.0, 1.0)?;
     within("radius", overlay.radius, 0.0, 1080.0)?;
     within("size", overlay.size, 4.0, 600.0)

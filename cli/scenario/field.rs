@@ -34,7 +34,7 @@ fn descend<'a>(mut value: &'a mut Value, steps: &[String]) -> Result<&'a mut Val
     for step in steps {
         // A field given as a word opens out into the object that it stands for.
         match (parent, &*value) {
-            ("title", Value::String(_)) => *value = json!({ "text": value }),
+            ("title" | "dialogue" | "end_card", Value::String(_)) => *value = json!({ "text": value }),
             ("captions", Value::String(_)) => *value = json!({ "style": value }),
             ("motion" | "transition", Value::String(_)) => *value = json!({ "type": value }),
             (_, Value::Null | Value::Bool(true)) => *value = if step == "0" { json!([]) } else { json!({}) },

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
-use super::shorthand::{Shorthand, named};
+use super::shorthand::{Either, Shorthand, named};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 pub enum Aspect {
     #[default]
     #[serde(rename = "9:16")]
@@ -41,8 +42,9 @@ impl fmt::Display for Aspect {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(with = "f64", extend("enum" = [24, 25, 30, 60]))]
 pub struct Fps(pub u32);
 
 impl Default for Fps {
@@ -59,7 +61,7 @@ impl TryFrom<f64> for Fps {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Platform {
     /// Safe on all three.
@@ -71,7 +73,7 @@ pub enum Platform {
 }
 
 /// Red, green, blue and opacity, written as in CSS.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Color(pub [u8; 4]);
 
@@ -85,6 +87,29 @@ impl Color {
 
     pub const fn alpha(self, alpha: u8) -> Self {
         Self([self.0[0], self.0[1], self.0[2], alpha])
+    }
+
+    /// `share` of the way to `other`.
+    pub fn toward(self, other: Self, share: f64) -> Self {
+        let mixed = |at: usize| (f64::from(self.0[at]) * (1.0 - share) + f64::from(other.0[at]) * share).round() as u8;
+        Self(std::array::from_fn(mixed))
+    }
+
+    /// The same hue in ever lighter steps.
+    pub fn brighter(self) -> impl Iterator<Item = Self> {
+        let [red, green, blue, _] = self.0;
+        let [hue, saturation, lightness, _] = csscolorparser::Color::from_rgba8(red, green, blue, 255).to_hsla();
+        let steps = (1..=20_u8).map(move |step| lightness + f32::from(step) / 25.0);
+        steps.map(move |lightness| Self(csscolorparser::Color::from_hsla(hue, saturation, lightness, 1.0).to_rgba8()))
+    }
+
+    /// WCAG's ratio, from 1 for the same lightness to 21 for black on white.
+    pub fn contrast(self, other: Self) -> f64 {
+        let [ours, theirs] = [self, other].map(|Self([red, green, blue, _])| {
+            let [red, green, blue, _] = csscolorparser::Color::from_rgba8(red, green, blue, 255).to_linear_rgba();
+            f64::from(0.2126 * red + 0.7152 * green + 0.0722 * blue) + 0.05
+        });
+        ours.max(theirs) / ours.min(theirs)
     }
 
     /// Black or white, whichever reads better on this colour.
@@ -104,8 +129,9 @@ impl TryFrom<String> for Color {
 }
 
 /// One colour, or the stops of a gradient from the top left to the bottom right.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "serde_json::Value")]
+#[schemars(with = "Either<Color, Vec<Color>>")]
 pub struct Fill(pub Vec<Color>);
 
 impl TryFrom<serde_json::Value> for Fill {
@@ -118,7 +144,7 @@ impl TryFrom<serde_json::Value> for Fill {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fit {
     #[default]
@@ -131,7 +157,7 @@ pub enum Fit {
 /// `[zoom, x, y]`: the window is 1/zoom of the filled frame, and x and y place it in the slack.
 pub type Pose = [f64; 3];
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Motion {
     #[serde(rename = "type")]
@@ -145,7 +171,7 @@ pub struct Motion {
     pub at_s: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Move {
     None,
@@ -159,7 +185,7 @@ pub enum Move {
     Shake,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Easing {
     #[default]
@@ -189,7 +215,7 @@ impl Shorthand for Motion {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Transition {
     #[serde(rename = "type")]
@@ -202,7 +228,7 @@ pub struct Transition {
     pub color: Option<Color>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {
     Cut,
@@ -214,7 +240,7 @@ pub enum Effect {
     Whip,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Direction {
     #[default]

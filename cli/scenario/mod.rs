@@ -6,16 +6,21 @@ mod library;
 mod look;
 mod shorthand;
 mod source;
+mod speech;
 mod style;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use library::*;
 pub use look::*;
+use shorthand::Either;
 pub use source::*;
+pub use speech::*;
 pub use style::*;
 
 use crate::error::Result;
@@ -25,7 +30,7 @@ use crate::textfile;
 pub const MAX_SCENES: usize = 1000;
 pub const MAX_SECONDS: f64 = 3600.0;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `scenes`")]
 pub struct Scenario {
     pub version: Option<u32>,
@@ -50,14 +55,24 @@ pub struct Scenario {
     pub voiceover: Option<Source>,
     pub music: Option<Source>,
     #[serde(default, deserialize_with = "shorthand::read")]
+    #[schemars(with = "Either<Either<bool, CaptionStyle>, Captions>")]
     pub captions: Captions,
     /// Timed against the whole cut.
     #[serde(default)]
     pub overlays: Vec<Overlay>,
+    /// How to pronounce what is written, such as a name. Captions keep the spelling.
+    #[serde(default)]
+    pub say: BTreeMap<String, String>,
+    /// Each stands in for `{{name}}` in any other string.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Either<String, f64>>")]
+    pub variables: BTreeMap<String, serde_json::Value>,
     pub scenes: Vec<Scene>,
+    #[serde(skip)]
+    pub kit: Kit,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a scene, as an object with an `id` and a picture")]
 pub struct Scene {
     pub id: Id,
@@ -67,6 +82,7 @@ pub struct Scene {
     pub voiceover: Option<Source>,
     pub voice: Option<String>,
     #[serde(default, deserialize_with = "shorthand::read_optional")]
+    #[schemars(with = "Option<Either<String, Overlay>>")]
     pub title: Option<Overlay>,
     pub image: Option<Source>,
     pub video: Option<Source>,
@@ -78,17 +94,29 @@ pub struct Scene {
     pub fit: Option<Fit>,
     pub focus: Option<[f64; 2]>,
     #[serde(default, deserialize_with = "shorthand::read_optional")]
+    #[schemars(with = "Option<Either<Move, Motion>>")]
     pub motion: Option<Motion>,
     #[serde(default, deserialize_with = "shorthand::read_optional")]
+    #[schemars(with = "Option<Either<Effect, Transition>>")]
     pub transition: Option<Transition>,
     #[serde(default)]
     pub overlays: Vec<Overlay>,
     #[serde(default)]
     pub sfx: Vec<Source>,
+    /// Said on camera, and captioned from the clip's own sound.
+    #[serde(default, deserialize_with = "shorthand::read_optional")]
+    #[schemars(with = "Option<Either<Either<bool, String>, Dialogue>>")]
+    pub dialogue: Option<Dialogue>,
+    #[serde(default, deserialize_with = "shorthand::read_optional")]
+    #[schemars(with = "Option<Either<Either<bool, String>, EndCard>>")]
+    pub end_card: Option<EndCard>,
+    /// The timed words of its dialogue, once the scenario is planned.
+    #[serde(skip)]
+    pub transcript: Option<Source>,
 }
 
 /// One picture and how it fills its part of the frame.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with an `image` or a `video`")]
 pub struct Pane {
     pub image: Option<Source>,
@@ -96,6 +124,7 @@ pub struct Pane {
     pub fit: Option<Fit>,
     pub focus: Option<[f64; 2]>,
     #[serde(default, deserialize_with = "shorthand::read_optional")]
+    #[schemars(with = "Option<Either<Move, Motion>>")]
     pub motion: Option<Motion>,
 }
 
@@ -105,7 +134,7 @@ impl Scenario {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let scenario = textfile::parse_json(text)?;
+        let scenario = textfile::parse_json(&variables::fill(text)?)?;
         check::scenario(&scenario).map(|()| scenario)
     }
 }
@@ -118,6 +147,21 @@ impl Scene {
         }
         let (image, video) = (self.image.clone(), self.video.clone());
         vec![Pane { image, video, fit: self.fit, focus: self.focus, motion: self.motion }]
+    }
+
+    /// The words of its dialogue, if they are known.
+    pub fn line(&self) -> Option<&str> {
+        self.dialogue.as_ref()?.text.as_deref()
+    }
+
+    /// Once planned: the clip in which its dialogue is said.
+    pub fn speaking_clip(&self) -> Option<&Source> {
+        self.split.first().filter(|_| self.dialogue.is_some())?.video.as_ref()
+    }
+
+    /// All that is said in it, once planned.
+    pub fn speech(&self) -> Option<&str> {
+        self.voiceover.as_ref().and_then(Source::words).or(self.line())
     }
 
     /// The narration's source, with `vo_text` as its words.

@@ -9,6 +9,15 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeOwned, Error, IntoDeserializer, MapAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
 
+/// For the JSON Schema alone: a field that takes either form.
+#[derive(schemars::JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(dead_code)]
+pub enum Either<A, B> {
+    Short(A),
+    Long(B),
+}
+
 pub trait Shorthand: DeserializeOwned {
     const EXPECTED: &str;
 

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::id::Id;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Image,
@@ -58,13 +59,13 @@ macro_rules! options_and_source {
     ({ $($(#[$option_meta:meta])* $option:ident: $option_type:ty,)* }
      { $($(#[$own_meta:meta])* $own:ident: $own_type:ty,)* }) => {
         /// What a `generate` verb can ask for besides its prompt, model and inputs.
-        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         pub struct Options {
             $($(#[$option_meta])* #[serde(skip_serializing_if = "Option::is_none")] pub $option: Option<$option_type>,)*
         }
 
         /// A `prompt` to generate from, the user's own `file`, or a `slot` that is already filled.
-        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields, expecting = "an object with a `prompt`, a `file` or a `slot`")]
         pub struct Source {
             $($(#[$own_meta])* #[serde(skip_serializing_if = "Option::is_none")] pub $own: Option<$own_type>,)*

@@ -1,15 +1,16 @@
 //! What is drawn over the pictures: titles, overlays and captions.
 
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::shorthand::{Shorthand, named};
+use super::shorthand::{Either, Shorthand, named};
 use super::{Color, Source};
 use crate::id::Id;
 
 /// One of `text`, `image`, `video` or `progress`, with its time, place and look.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `text`, `image`, `video` or `progress`")]
 pub struct Overlay {
     pub text: Option<String>,
@@ -28,6 +29,8 @@ pub struct Overlay {
     pub position: Option<Position>,
     /// A share of the frame's shorter side.
     pub width: Option<f64>,
+    /// The most that a picture may take, in the same measure.
+    pub height: Option<f64>,
     pub opacity: Option<f64>,
     /// Lengths from here on are pixels of a frame whose shorter side is 1080.
     pub radius: Option<f64>,
@@ -38,6 +41,10 @@ pub struct Overlay {
     pub r#box: Option<Paint>,
     pub outline: Option<Paint>,
     pub shadow: Option<Paint>,
+
+    /// Part of an end card, whose pieces are set one under another.
+    #[serde(skip)]
+    pub stacked: bool,
 }
 
 impl Shorthand for Overlay {
@@ -48,7 +55,7 @@ impl Shorthand for Overlay {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Animation {
     None,
@@ -58,8 +65,9 @@ pub enum Animation {
 }
 
 /// A colour, `true` for the usual one, or `false` for none.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
+#[schemars(with = "Either<bool, Color>")]
 pub enum Paint {
     Switch(bool),
     Color(Color),
@@ -86,8 +94,9 @@ impl TryFrom<Value> for Paint {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
+#[schemars(with = "Either<String, [f64; 2]>", extend("examples" = POSITIONS))]
 pub enum Position {
     /// Inside the safe zone: 0 touches its left or top edge, 1 its right or bottom.
     Aligned([f64; 2]),
@@ -95,22 +104,23 @@ pub enum Position {
     Centered([f64; 2]),
 }
 
+const POSITIONS: [&str; 9] =
+    ["top-left", "top", "top-right", "left", "center", "right", "bottom-left", "bottom", "bottom-right"];
+
 impl TryFrom<Value> for Position {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        const NAMES: [&str; 9] =
-            ["top-left", "top", "top-right", "left", "center", "right", "bottom-left", "bottom", "bottom-right"];
-        if let Some(index) = NAMES.iter().position(|name| value == *name) {
+        if let Some(index) = POSITIONS.iter().position(|name| value == *name) {
             return Ok(Self::Aligned([(index % 3) as f64 / 2.0, (index / 3) as f64 / 2.0]));
         }
         let point = serde_json::from_value::<[f64; 2]>(value).ok();
         let point = point.filter(|point| point.iter().all(|share| (0.0..=1.0).contains(share)));
-        point.map(Self::Centered).ok_or(format!("expected {}, or [x, y] from 0 to 1", NAMES.join(", ")))
+        point.map(Self::Centered).ok_or(format!("expected {}, or [x, y] from 0 to 1", POSITIONS.join(", ")))
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Case {
     Upper,
@@ -128,7 +138,7 @@ impl Case {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Captions {
     #[serde(skip)]
@@ -162,7 +172,7 @@ pub struct Captions {
     pub emphasis_color: Option<Color>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CaptionStyle {
     #[default]
@@ -193,5 +203,26 @@ impl Shorthand for Captions {
 
     fn from_bool(on: bool) -> Option<Self> {
         Some(Self { off: !on, ..Self::default() })
+    }
+}
+
+/// The closing picture: the brand's logo, a call to action and an address.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EndCard {
+    pub text: Option<String>,
+    /// A smaller line on a button. By default the brand's address.
+    pub detail: Option<String>,
+}
+
+impl Shorthand for EndCard {
+    const EXPECTED: &str = "the call to action, true, or an object with `text` and `detail`";
+
+    fn from_word<E: Error>(text: &str) -> Result<Self, E> {
+        Ok(Self { text: Some(text.into()), detail: None })
+    }
+
+    fn from_bool(on: bool) -> Option<Self> {
+        on.then(Self::default)
     }
 }

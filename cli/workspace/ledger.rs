@@ -195,7 +195,8 @@ impl Ledger {
             self.reserved(|reservation| reservation.project == project.id && project.has_job(&reservation.job));
         let (scope, command) =
             (format!("project:{}", project.id), format!("ralphy budget set {} --usd AMOUNT", project.id));
-        let own = [Cap::new(scope, manifest.budget(), manifest.spent_usd, reserved, command), self.daily_cap()];
+        let spent = manifest.spent_usd - manifest.imported_usd;
+        let own = [Cap::new(scope, manifest.budget(), spent, reserved, command), self.daily_cap()];
         let run = project.workspace.run.clone().map(Group::Run);
         let groups = project.batch().map(Group::Batch).into_iter().chain(run);
         own.into_iter().chain(groups.map(|group| self.group_cap(&group))).collect()

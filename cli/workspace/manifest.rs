@@ -20,6 +20,9 @@ const DEFAULT_BUDGET: u32 = 25;
 pub struct Manifest {
     pub log: Reflects,
     pub spent_usd: Usd,
+    /// The part of `spent_usd` that was spent before the project came here.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub imported_usd: Usd,
     budget_usd: Option<Usd>,
     pub slots: BTreeMap<Id, Slot>,
     /// Requests that were or may have been billed, and gave no take. `make` does not repeat them unasked.
@@ -219,6 +222,9 @@ impl Derived for Manifest {
         check_version(row.version, FORMAT)?;
         if row.event.costs() {
             self.spent_usd += row.cost_usd.unwrap_or_default();
+        }
+        if row.event == Event::Import {
+            self.imported_usd = self.spent_usd;
         }
         if row.event == Event::Budget {
             self.budget_usd = row.budget_usd;

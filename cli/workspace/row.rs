@@ -24,6 +24,8 @@ pub enum Event {
     Select,
     Adjust,
     Budget,
+    /// The rows before it came from elsewhere, so their cost counts against no cap here.
+    Import,
     #[serde(other)]
     Other,
 }
