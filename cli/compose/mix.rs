@@ -186,8 +186,8 @@ fn ducking<'a>(leading: impl Iterator<Item = &'a Track<'a>>, length: u64) -> Vec
     depth.into_iter().map(|depth| sound::gain(DUCK_DB * depth)).collect()
 }
 
-/// Writes samples `range` of the mix to `out`, and gives their loudness.
-pub fn mix(render: &Render, cues: &[Cue], range: &std::ops::Range<u64>, out: &Path) -> Result<f64> {
+/// Writes samples `range` of the mix, or of `only` one part of it, to `out`, and gives their loudness.
+pub fn mix(render: &Render, cues: &[Cue], only: Option<Part>, range: &std::ops::Range<u64>, out: &Path) -> Result<f64> {
     let mut by_take = std::collections::BTreeMap::<&Hash, Vec<&Cue>>::new();
     cues.iter().for_each(|cue| by_take.entry(&cue.asset.hash).or_default().push(cue));
     let groups: Vec<_> = by_take.into_values().collect();
@@ -199,7 +199,7 @@ pub fn mix(render: &Render, cues: &[Cue], range: &std::ops::Range<u64>, out: &Pa
     let (mut file, mut meter) = (BufWriter::new(disk::create(out)?), Meter::new(2, RATE, false)?);
     for start in range.clone().step_by(BLOCK as usize) {
         let mut block = vec![[0.0; 2]; BLOCK.min(range.end - start) as usize];
-        for track in &tracks {
+        for track in tracks.iter().filter(|track| only.is_none_or(|part| part == track.cue.part)) {
             let ducking = match track.cue.part {
                 Part::Music => Some(&under_speech[..]),
                 Part::Ambience => Some(&under_narration[..]),

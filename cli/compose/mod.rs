@@ -190,8 +190,15 @@ impl<'a> Render<'a> {
         self.verify_takes(self.timeline.cues.iter().map(|cue| &cue.asset.hash))?;
         let (mixed, encoder) =
             (self.scratch.path("mix"), encode::SoundEncoder::start(out, samples.end - samples.start)?);
-        let lufs = mix::mix(self, &self.timeline.cues, &samples, &mixed)?;
+        let lufs = mix::mix(self, &self.timeline.cues, None, &samples, &mixed)?;
         master::encode(&mix::Pcm::open(&mixed)?, lufs, encoder, out)
+    }
+
+    /// Writes one part of the whole cut's mix, levelled and ducked but not mastered, as raw mixing samples.
+    pub fn stem(&self, part: crate::plan::Part, out: &Path) -> Result<()> {
+        let Timeline { cues, frames, canvas, .. } = self.timeline;
+        self.verify_takes(cues.iter().map(|cue| &cue.asset.hash))?;
+        mix::mix(self, cues, Some(part), &(0..*frames as u64 * u64::from(RATE / canvas.fps)), out).map(drop)
     }
 
     fn work(&self, range: &Range<i64>, drawn: &[(&Segment, &Hash)]) -> Work {
