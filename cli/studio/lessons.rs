@@ -48,7 +48,7 @@ pub fn closest(projects: &[Project], brief: &str) -> Vec<Postmortem> {
 
 /// Cut short, so that `bakery` meets `bakeries`.
 fn words(text: &str) -> BTreeSet<String> {
-    let telling = text.unicode_words().filter(|word| word.len() > 3);
+    let telling = text.unicode_words().filter(|word| word.len() > 2);
     telling.map(|word| word.to_lowercase().trim_end_matches('s').chars().take(5).collect()).collect()
 }
 
