@@ -5,7 +5,7 @@ use super::{ProjectArg, Report};
 use crate::calls::Context;
 use crate::error::{Error, Result};
 use crate::money::Usd;
-use crate::workspace::{Event, Project, Row};
+use crate::workspace::Project;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -36,9 +36,7 @@ impl Verb {
             Self::Set { project, day, usd, note } => {
                 let project = project.if_given(context)?;
                 match &project {
-                    Some(project) => {
-                        project.books()?.append(&Row { budget_usd: Some(usd), note, ..Row::new(Event::Budget) })?
-                    }
+                    Some(project) => project.set_budget(usd, note)?,
                     None if day => context.workspace.ledger()?.set_daily_cap(usd, note)?,
                     None => {
                         return Err(

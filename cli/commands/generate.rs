@@ -44,6 +44,35 @@ pub struct Picture {
     seed: Option<u32>,
 }
 
+#[derive(Args)]
+pub struct Delivery {
+    /// Such as en or de
+    #[arg(long, value_name = "CODE")]
+    language: Option<String>,
+    /// 0 to 1; lower is livelier
+    #[arg(long)]
+    stability: Option<f64>,
+    /// 0 to 1
+    #[arg(long)]
+    similarity_boost: Option<f64>,
+    /// 0 to 1
+    #[arg(long)]
+    style: Option<f64>,
+    /// 0.7 to 1.2
+    #[arg(long)]
+    speed: Option<f64>,
+    /// true or false
+    #[arg(long, value_name = "BOOL")]
+    speaker_boost: Option<bool>,
+}
+
+impl Delivery {
+    pub fn options(self, voice: Option<String>) -> Options {
+        let Self { language, stability, similarity_boost, style, speed, speaker_boost } = self;
+        Options { voice, language, stability, similarity_boost, style, speed, speaker_boost, ..Options::default() }
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Verb {
     /// Make a still
@@ -100,24 +129,8 @@ pub enum Verb {
         /// From `voice list`
         #[arg(long, value_name = "ID")]
         voice: Option<String>,
-        /// Such as en or de
-        #[arg(long, value_name = "CODE")]
-        language: Option<String>,
-        /// 0 to 1; lower is livelier
-        #[arg(long)]
-        stability: Option<f64>,
-        /// 0 to 1
-        #[arg(long)]
-        similarity_boost: Option<f64>,
-        /// 0 to 1
-        #[arg(long)]
-        style: Option<f64>,
-        /// 0.7 to 1.2
-        #[arg(long)]
-        speed: Option<f64>,
-        /// true or false
-        #[arg(long, value_name = "BOOL")]
-        speaker_boost: Option<bool>,
+        #[command(flatten)]
+        delivery: Delivery,
     },
     /// Make a music bed
     #[command(
@@ -217,24 +230,9 @@ impl Verb {
                     },
                 )
             }
-            Self::Voiceover {
-                target,
-                text,
-                voice,
-                language,
-                stability,
-                similarity_boost,
-                style,
-                speed,
-                speaker_boost,
-            } => (
-                target,
-                Explicit::new(
-                    Task::Voiceover,
-                    &text,
-                    Options { voice, language, stability, similarity_boost, style, speed, speaker_boost, ..none },
-                ),
-            ),
+            Self::Voiceover { target, text, voice, delivery } => {
+                (target, Explicit::new(Task::Voiceover, &text, delivery.options(voice)))
+            }
             Self::Music { target, prompt, duration, vocals } => (
                 target,
                 Explicit::new(Task::Music, &prompt, Options { duration_s: duration, vocals: Some(vocals), ..none }),

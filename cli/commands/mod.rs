@@ -1,6 +1,7 @@
 //! One module for each verb: arguments in, a report out.
 
 mod asset;
+mod batch;
 mod budget;
 mod compose;
 mod config;
@@ -10,10 +11,13 @@ mod edit;
 mod eval;
 mod exchange;
 mod generate;
+mod history;
 mod job;
+mod library;
 mod look;
 mod make;
 mod models;
+mod new;
 mod powers;
 mod project;
 mod reference;
@@ -22,10 +26,11 @@ mod research;
 mod review;
 mod scenario;
 mod setup;
-mod status;
 mod studio;
+mod template;
 mod unattended;
 mod voice;
+mod workspace;
 
 use std::path::PathBuf;
 
@@ -55,6 +60,9 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Start a project from a brief, with a first scenario
+    #[command(after_help = "Example: ralphy new 'A 20 s ad for Leaf green tea' --id tea --photo tin.jpg")]
+    New(new::Arguments),
     /// Create and inspect projects
     #[command(subcommand)]
     Project(project::Verb),
@@ -70,6 +78,18 @@ pub enum Command {
     /// Render the current takes; never calls a model
     #[command(visible_alias = "render", after_help = "Example: ralphy compose cafe --aspect 9:16,1:1")]
     Compose(compose::Arguments),
+    /// Make many variants of a project from a spreadsheet
+    #[command(subcommand)]
+    Batch(batch::Verb),
+    /// Scenarios with variables, to start from
+    #[command(subcommand)]
+    Template(template::Verb),
+    /// Colours, font, logo, tone and banned words
+    #[command(subcommand)]
+    Brand(library::Verb<library::BrandFields>),
+    /// A recurring voice and face
+    #[command(subcommand)]
+    Persona(library::Verb<library::PersonaFields>),
     /// Make one new take with a model
     #[command(subcommand)]
     Generate(generate::Verb),
@@ -82,7 +102,7 @@ pub enum Command {
     /// Check a finished video; exits 5 if it fails
     #[command(after_help = "Example: ralphy eval cafe")]
     Eval(eval::Arguments),
-    /// Write one HTML page of the cut, its takes and its spend
+    /// Write one HTML page of the cut, its takes and its spend; also takes a batch
     #[command(after_help = "Example: ralphy review cafe")]
     Review(ProjectArg),
     #[command(flatten)]
@@ -101,6 +121,9 @@ pub enum Command {
     /// Add up what was spent
     #[command(after_help = "Example: ralphy cost cafe --by model")]
     Cost(cost::Arguments),
+    /// Measure the workspace, and free disk space
+    #[command(subcommand)]
+    Workspace(workspace::Verb),
     /// Show and change the spending caps
     #[command(subcommand)]
     Budget(budget::Verb),
@@ -130,13 +153,19 @@ impl Command {
             Self::Project(verb) => verb.run(context),
             Self::Scenario(verb) => verb.run(context),
             Self::Make(arguments) => arguments.run(context),
-            Self::Status(project) => status::run(&project.open(context)?),
+            Self::Status(project) => Report::new(&crate::make::status(&project.open(context)?)?),
+            Self::New(arguments) => arguments.run(context),
+            Self::Batch(verb) => verb.run(context),
+            Self::Template(verb) => verb.run(context),
+            Self::Brand(verb) => verb.run(context),
+            Self::Persona(verb) => verb.run(context),
+            Self::Workspace(verb) => verb.run(context),
             Self::Compose(arguments) => arguments.run(context),
             Self::Generate(verb) => verb.run(context),
             Self::Asset(verb) => verb.run(context),
             Self::Look(arguments) => arguments.run(context),
             Self::Eval(arguments) => arguments.run(context),
-            Self::Review(project) => review::run(&project.open(context)?),
+            Self::Review(project) => review::run(context, &project),
             Self::Edit(verb) => verb.run(context),
             Self::Exchange(verb) => verb.run(context),
             Self::Research(verb) => verb.run(context),

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use super::{FINDING_COLUMNS, ProjectArg, Report};
 use crate::calls::Context;
-use crate::error::{Result, excerpt};
+use crate::error::{Error, Result};
+use crate::gates;
 use crate::generate::{self, JobSummary, Survey};
 use crate::id::Id;
 use crate::make::{self, Making, Scope};
 use crate::money::Usd;
-use crate::workspace::{Event, Log, Manifest, Project, Row, disk};
-use crate::{gates, textfile};
+use crate::scenario::field;
+use crate::workspace::{Manifest, Project, disk};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -35,18 +36,31 @@ pub enum Verb {
     /// Show a project's brief, slots, cuts, jobs and spend
     #[command(after_help = "Example: ralphy project show cafe")]
     Show(ProjectArg),
-    /// Show the end of a log
-    #[command(after_help = "Example: ralphy project log cafe --limit 10")]
-    Log {
+    /// Change the brief, or the scenario's brand, persona, voice or aspect
+    #[command(after_help = "Example: ralphy project update cafe --brand leaf")]
+    Update {
         #[command(flatten)]
         project: ProjectArg,
-        /// How many rows
-        #[arg(long, value_name = "N", default_value_t = 50)]
-        limit: usize,
-        /// Which log
-        #[arg(long = "type", value_name = "LOG", default_value = "generations")]
-        log: Log,
+        /// The earlier one is kept
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        brief: Option<String>,
+        #[command(flatten)]
+        settings: super::new::Settings,
     },
+    /// Copy a project's plan, files and current takes, at no cost
+    #[command(after_help = "Example: ralphy project clone cafe --id cafe-winter")]
+    Clone {
+        #[command(flatten)]
+        project: ProjectArg,
+        /// The copy's id
+        #[arg(long)]
+        id: Id,
+    },
+    /// Delete a project with all its takes and cuts; ask the user first
+    #[command(after_help = "Example: ralphy project delete cafe-winter")]
+    Delete(ProjectArg),
+    #[command(flatten)]
+    History(super::history::Verb),
     /// Run the scenario gate; exits 5 if it refuses
     #[command(after_help = "Example: ralphy project score cafe")]
     Score(ProjectArg),
@@ -98,55 +112,59 @@ impl Verb {
         match self {
             Self::Create { id, brief, budget } => {
                 let project =
-                    context.workspace.create_project(&id, |project| begin(project, brief.as_deref(), budget))?;
+                    context.workspace.create_project(&id, |project| project.begin(brief.as_deref(), budget))?;
                 Report::new(&summary(&project, &project.manifest()?)?)
             }
             Self::List => {
-                let projects = context
-                    .workspace
-                    .projects()?
-                    .iter()
-                    .map(|project| summary(project, &project.manifest()?))
-                    .collect::<Result<Vec<_>>>()?;
+                let summaries =
+                    crate::parallel::map(&context.workspace.projects()?, crate::parallel::cores(), |project| {
+                        summary(project, &project.manifest()?)
+                    });
+                let projects = summaries.into_iter().collect::<Result<Vec<_>>>()?;
                 let report = Report::new(
                     &json!({ "workspace": context.workspace.root.to_string_lossy(), "projects": projects }),
                 )?;
                 Ok(report.table("projects", &["id", "stage", "created_at", "spent_usd", "budget_usd", "running_jobs"]))
             }
             Self::Show(project) => show(&project.open(context)?),
-            Self::Log { project, limit, log } => {
-                let project = project.open(context)?;
-                let (mut rows, damaged) = project.log(log).tail::<serde_json::Map<String, Value>>(limit)?;
-                rows.iter_mut().flat_map(|row| row.values_mut()).for_each(shorten);
-                let columns = &[
-                    "timestamp",
-                    "event",
-                    "slot",
-                    "take",
-                    "kind",
-                    "model",
-                    "status",
-                    "cost_usd",
-                    "text",
-                    "source",
-                    "note",
-                    "error",
-                ];
-                Ok(Report::new(&json!({ "project": project.id, "damaged_lines": damaged, "rows": rows }))?
-                    .table("rows", columns))
+            Self::Update { project, brief, settings } => update(&project.open(context)?, brief, &settings.fields()),
+            Self::Clone { project, id } => {
+                let from = project.open(context)?;
+                let clone = context.workspace.create_project(&id, |clone| {
+                    clone.begin_as(&from, None)?;
+                    let survey = Survey::if_any(&from).ok().flatten();
+                    clone.copy_documents(
+                        &from,
+                        survey.iter().flat_map(|survey| survey.plan.files()).map(String::from).collect(),
+                    )?;
+                    make::carry_all(context, &from, clone)
+                })?;
+                Report::new(&summary(&clone, &clone.manifest()?)?)
             }
+            Self::Delete(project) => {
+                let project = project.open(context)?;
+                let spent_usd = project.manifest()?.spent_usd;
+                project.delete()?;
+                Report::new(&json!({ "id": project.id, "deleted": true, "spent_usd": spent_usd }))
+            }
+            Self::History(verb) => verb.run(context),
             Self::Score(project) => score(context, &project.open(context)?),
         }
     }
 }
 
-/// Gives a new project its brief and its cap.
-pub fn begin(project: &Project, brief: Option<&str>, budget: Option<Usd>) -> Result<()> {
-    project.write("BRIEF.md", &brief.map(|brief| format!("{}\n", brief.trim())).unwrap_or_default())?;
-    if let Some(brief) = brief {
-        project.note(Log::UserPrompts, json!({ "text": brief, "stage": "brief" }))?;
+fn update(project: &Project, brief: Option<String>, fields: &[(&str, Value)]) -> Result<Report> {
+    if brief.as_ref().is_none_or(|brief| brief.trim().is_empty()) && fields.is_empty() {
+        return Err(Error::input("usage", "give something to change").hint("ralphy project update --help"));
     }
-    budget.map_or(Ok(()), |usd| project.books()?.append(&Row { budget_usd: Some(usd), ..Row::new(Event::Budget) }))
+    if !fields.is_empty() {
+        super::new::require_brand(&project.workspace, fields)?;
+        super::scenario::revise(project, |scenario| {
+            fields.iter().try_for_each(|(name, value)| field::set(scenario, name, value.clone()))
+        })?;
+    }
+    brief.iter().filter(|brief| !brief.trim().is_empty()).try_for_each(|brief| project.set_brief(brief))?;
+    show(project)
 }
 
 fn show(project: &Project) -> Result<Report> {
@@ -155,10 +173,7 @@ fn show(project: &Project) -> Result<Report> {
         let gate = slot.current().and_then(|take| take.gate);
         json!({ "slot": name, "kind": slot.kind, "take": slot.take, "takes": slot.takes.len(), "gate": gate })
     });
-    let brief = textfile::read(&project.dir.join("BRIEF.md"))
-        .ok()
-        .map(|brief| brief.trim().to_owned())
-        .filter(|brief| !brief.is_empty());
+    let brief = project.brief();
     let mut cuts = disk::names(&project.render_path(""))?;
     cuts.retain(|name| name.ends_with(".mp4") && !name.starts_with('.'));
     let (summary, jobs) = (summary(project, &manifest)?, generate::summarise(project)?);
@@ -178,17 +193,6 @@ pub fn score(context: &Context, project: &Project) -> Result<Report> {
     let manifest = project.peek()?;
     let situation = survey.situation(&manifest);
     let duration_s = crate::clock::rounded(situation.scene_lengths(|slot| situation.fresh(slot)).iter().sum());
-    let report = json!({ "project": project.id, "gate": gates::outcome(&findings), "duration_s": duration_s, "findings": findings });
+    let report = json!({ "project": project.id, "gate": gates::outcome(&findings), "duration_s": duration_s, "tone": survey.plan.scenario.kit.brand.as_ref().and_then(|brand| brand.tone.as_ref()), "findings": findings });
     Ok(Report::new(&report)?.table("findings", FINDING_COLUMNS).failing(gates::enforce(&findings).err()))
-}
-
-/// Keeps a row with a huge value from flooding the reader.
-fn shorten(value: &mut Value) {
-    const LONGEST: usize = 8000;
-    match value {
-        Value::String(text) if text.len() > LONGEST => *text = excerpt(text, LONGEST),
-        Value::Array(items) => items.iter_mut().for_each(shorten),
-        Value::Object(fields) => fields.values_mut().for_each(shorten),
-        _ => {}
-    }
 }

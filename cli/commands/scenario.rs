@@ -4,10 +4,12 @@ use serde_json::{Value, json};
 use super::{ProjectArg, Report};
 use crate::calls::Context;
 use crate::error::Result;
+use crate::generate::Survey;
 use crate::id::Id;
 use crate::plan::Plan;
 use crate::scenario::{Scenario, field};
 use crate::textfile;
+use crate::workspace::Project;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -33,6 +35,9 @@ pub enum Verb {
     /// Check the scenario and its files, and run its gate
     #[command(after_help = "Example: ralphy scenario check cafe")]
     Check(ProjectArg),
+    /// Print the JSON Schema of scenario.json
+    #[command(after_help = "Example: ralphy scenario schema")]
+    Schema,
 }
 
 impl Verb {
@@ -48,18 +53,28 @@ impl Verb {
             Self::Set { words, project } => {
                 let (project, [path, value]) = &super::project_and(context, project, words, "a field and a value")?;
                 let (mut was, mut now) = Default::default();
-                let kept = project.revise_scenario(|scenario| {
+                let kept = revise(project, |scenario| {
                     was = field::locate(&mut scenario.clone(), path)?.take();
-                    now = field::set_typed(scenario, path, value, |changed| {
-                        Plan::new(Scenario::parse(&format!("{changed:#}"))?).map(drop)
-                    })?;
+                    now =
+                        field::set_typed(scenario, path, value, |changed| Plan::new(Scenario::of(changed)?).map(drop))?;
                     Ok(())
                 })?;
                 Report::new(
                     &json!({ "project": project.id, "field": path, "value": now, "was": was, "earlier_version": kept }),
                 )
             }
+            Self::Schema => Ok(Report::document(format!("{:#}\n", Scenario::schema()))),
             Self::Check(project) => super::project::score(context, &project.open(context)?),
         }
     }
+}
+
+/// Changes the scenario, unless that would break it. Gives where the version before was kept.
+pub fn revise(project: &Project, change: impl FnOnce(&mut Value) -> Result<()>) -> Result<Option<std::path::PathBuf>> {
+    let kept = project.revise_scenario(|json| {
+        change(json)?;
+        project.kit(&Scenario::of(json)?, false).map(drop)
+    })?;
+    Survey::if_any(project)?.iter().try_for_each(|survey| survey.write_documents(project))?;
+    Ok(kept)
 }

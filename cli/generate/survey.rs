@@ -45,6 +45,14 @@ impl Survey {
         Situation::new(&self.plan, manifest, &self.files)
     }
 
+    /// Brings the storyboard and the list of prompts up to date.
+    pub fn write_documents(&self, project: &Project) -> Result<()> {
+        let manifest = project.manifest()?;
+        let situation = self.situation(&manifest);
+        project.keep_text("STORYBOARD.md", &situation.storyboard())?;
+        project.keep_json("prompts.json", "slots", &situation.prompts())
+    }
+
     /// What the scenario asks of a slot now.
     pub fn key(&self, manifest: &Manifest, slot: &Id) -> Option<Hash> {
         self.situation(manifest).key(self.plan.want(slot)?)

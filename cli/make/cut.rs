@@ -125,6 +125,9 @@ pub fn compose(context: &Context, project: &Project, survey: &Survey, wish: &Wis
         }
         None => render.cut(range, &path, context.config()?.cache_limit_mb.saturating_mul(1 << 20))?,
     };
+    if path == project.render_path("final.mp4") {
+        project.confirm_cut();
+    }
     let mut unscored: Vec<Id> = timeline
         .takes
         .values()

@@ -16,6 +16,8 @@ use crate::workspace::{Finding, JobCard, Manifest, Take};
 
 #[derive(Serialize)]
 pub struct Planned {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    project: Option<Id>,
     pub slot: Id,
     pub action: &'static str,
     pub why: String,
@@ -27,6 +29,8 @@ pub struct Planned {
     quote: Option<Quote>,
     #[serde(skip)]
     pub key: Option<Hash>,
+    #[serde(skip)]
+    signature: Option<Hash>,
 }
 
 pub struct Forecast {
@@ -35,6 +39,26 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    /// Several projects' forecasts as one. A request that they share is bought once, as the longest of them.
+    pub fn together(forecasts: Vec<(Id, Self)>) -> Self {
+        let named = |(project, forecast): (Id, Self)| {
+            forecast.steps.into_iter().map(move |step| Planned { project: Some(project.clone()), ..step })
+        };
+        let mut steps: Vec<Planned> = forecasts.into_iter().flat_map(named).collect();
+        let mut buyers = std::collections::HashMap::<Hash, usize>::new();
+        let rank = |step: &Planned| (step.action == "wait", step.duration_s.unwrap_or(0.0));
+        for (index, step) in steps.iter().enumerate().filter(|(_, step)| matches!(step.action, "generate" | "wait")) {
+            let buyer = step.signature.clone().map(|signature| buyers.entry(signature).or_insert(index));
+            buyer.into_iter().filter(|buyer| rank(step) > rank(&steps[**buyer])).for_each(|buyer| *buyer = index);
+        }
+        for (index, step) in steps.iter_mut().enumerate().filter(|(_, step)| step.action == "generate") {
+            if step.signature.as_ref().is_some_and(|signature| buyers[signature] != index) {
+                (step.action, step.estimate_usd, step.quote) = ("reuse", Some(Usd::ZERO), None);
+            }
+        }
+        Self { steps, findings: Vec::new() }
+    }
+
     pub fn estimate(&self) -> Option<Usd> {
         self.steps.iter().map(|step| step.estimate_usd).sum()
     }
@@ -53,7 +77,8 @@ impl Forecast {
         if bound == Usd::ZERO {
             return Ok(());
         }
-        project.workspace.peek_ledger()?.caps(project, &project.peek()?).iter().try_for_each(|cap| cap.admit(bound))
+        let caps = project.workspace.peek_ledger()?.caps(project, &project.peek()?);
+        caps.iter().take(if making.scope.in_batch { 1 } else { caps.len() }).try_for_each(|cap| cap.admit(bound))
     }
 
     /// Fails, with every reason at once, unless all of it can be bought.
@@ -141,6 +166,8 @@ impl Forecast {
             estimate_usd: Some(Usd::ZERO),
             quote: None,
             key: None,
+            project: None,
+            signature: making.scope.in_batch.then(|| situation.signature(want)).flatten(),
         };
         let emptied = situation.manifest.current(&want.slot).map(|_| None);
         let (action, change) = match making.need(situation, want, making.is_redone(want) || outgrown)? {

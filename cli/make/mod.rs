@@ -1,16 +1,22 @@
 //! Builds what a scenario lacks, in dependency order and in parallel, then composes.
 
+pub mod batch;
 mod build;
+mod carry;
 pub mod cut;
 mod forecast;
+pub mod intake;
 mod needs;
 mod run;
+mod status;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use build::build;
-pub use forecast::forecast;
+pub use carry::carry_all;
+pub use forecast::{Forecast, forecast};
 pub use run::Made;
+pub use status::status;
 
 use crate::calls::Context;
 use crate::error::{Error, Result, nearest};
@@ -30,6 +36,12 @@ pub struct Scope {
     /// Only these scenes, when any are named.
     pub scenes: Vec<Id>,
     pub stills_only: bool,
+    /// Only what does not wait for a measured length: stills and speech.
+    pub untimed_only: bool,
+    /// The batch checks the caps that its variants share.
+    pub in_batch: bool,
+    /// By signature: how long a clip or music must be to serve a whole batch.
+    pub longest: BTreeMap<crate::hash::Hash, f64>,
     /// Only the user's own files.
     pub files_only: bool,
     /// Only the gate is of interest, so a call that cannot be priced yet is no error.
@@ -70,8 +82,9 @@ impl Scope {
         for want in plan.wants.iter().rev() {
             let in_scene =
                 self.scenes.is_empty() || plan.scene_of(want).is_some_and(|scene| self.scenes.contains(&scene.id));
-            let of_kind =
-                (!self.stills_only || want.kind == Some(Kind::Image)) && (!self.files_only || want.ask().is_none());
+            let of_kind = (!self.stills_only || want.kind == Some(Kind::Image))
+                && (!self.untimed_only || matches!(want.kind, Some(Kind::Image | Kind::Voiceover)))
+                && (!self.files_only || want.ask().is_none());
             if (in_scene && of_kind) || self.redo.contains(&want.slot) || chosen.contains(&want.slot) {
                 chosen.extend(want.prerequisites().chain([&want.slot]));
             }

@@ -123,10 +123,27 @@ impl Making<'_> {
         };
         let materials = ask.inputs.iter().map(material).collect::<Result<_>>()?;
         let margin_s = if ask.task == Task::Music && !ask.is_local() { MUSIC_MARGIN_S } else { 0.0 };
-        let length_s = situation.needed_s(want).map(|needed| match ask.task {
+        let bought_s = |needed: f64| match ask.task {
             Task::Music => (needed + margin_s).ceil().min(crate::plan::LONGEST_MUSIC_S),
             _ => needed,
-        });
+        };
+        // A variant that needs more than the model sells must not take the others down with it.
+        let sold = |needed: &f64| {
+            ask.task == Task::Music
+                || self
+                    .context
+                    .model(ask.model.as_deref(), ask.task)
+                    .is_ok_and(|model| model.longest_s().is_none_or(|most| *needed <= most))
+        };
+        let for_batch = self
+            .scope
+            .in_batch
+            .then(|| situation.signature(want))
+            .flatten()
+            .and_then(|signature| self.scope.longest.get(&signature).copied());
+        let length_s = situation
+            .needed_s(want)
+            .map(|needed| bought_s(for_batch.filter(sold).map_or(needed, |longest| longest.max(needed))));
         let last = situation
             .manifest
             .takes(&want.slot)
@@ -210,6 +227,13 @@ impl Making<'_> {
             )
             .hint(format!("ralphy make {project} --redo {slot}")));
         }
-        crate::generate::refuse_repeat(self.project, situation.manifest, request)
+        crate::generate::refuse_repeat(self.project, situation.manifest, request)?;
+        // Else each variant of a batch would buy the same two failures for itself.
+        let (Some(batch), Some(key)) = (self.project.batch(), request.request_key()) else { return Ok(()) };
+        let siblings =
+            self.project.and_askers(&key).into_iter().skip(1).filter(|asker| asker.batch().as_ref() == Some(&batch));
+        siblings
+            .filter_map(|sibling| Some((sibling.peek().ok()?, sibling)))
+            .try_for_each(|(manifest, sibling)| crate::generate::refuse_repeat(&sibling, &manifest, request))
     }
 }

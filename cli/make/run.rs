@@ -24,7 +24,7 @@ pub struct Made {
     next: Option<String>,
     takes: Vec<Step>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    left: Vec<Left>,
+    pub left: Vec<Left>,
     findings: Vec<Finding>,
     #[serde(skip)]
     pub failures: Vec<Error>,
@@ -32,6 +32,21 @@ pub struct Made {
 
 impl Making<'_> {
     pub fn run(&self) -> Result<Made> {
+        self.gather().map(|made| self.compose(made))
+    }
+
+    /// Adds the cut, if all that it needs was gathered.
+    pub(super) fn compose(&self, mut made: Made) -> Made {
+        if made.left.is_empty() && self.scope.is_whole() {
+            let wish = Wish { draft: self.scope.draft, ..Wish::default() };
+            made.cut = cut::compose(self.context, self.project, self.survey, &wish)
+                .map_err(|error| made.failures.push(error))
+                .ok();
+        }
+        made
+    }
+
+    pub(super) fn gather(&self) -> Result<Made> {
         let Self { context, project, survey, scope } = *self;
         let tally = context.tally();
         let this = Making { context: &tally, ..*self };
@@ -51,6 +66,7 @@ impl Making<'_> {
         // Measured, the user's own narration gives a truer forecast. Copying it in costs nothing.
         cut::import_files(context, project, survey)?;
         let forecast = forecast(&this)?;
+        survey.write_documents(project)?;
         forecast.admit(&this)?;
         let mut built = build(&this)?;
         built.steps.splice(
@@ -61,16 +77,16 @@ impl Making<'_> {
                 .filter(|outcome| !outcome.is_running())
                 .map(|outcome| Step::of("collected", outcome)),
         );
-        let complete = built.left.is_empty() && scope.is_whole();
-        let composed =
-            complete.then(|| cut::compose(context, project, survey, &Wish { draft: scope.draft, ..Wish::default() }));
-        let cut = composed.and_then(|composed| composed.map_err(|error| built.failures.push(error)).ok());
+        if !built.steps.is_empty() {
+            // Scenes now have their measured lengths.
+            survey.write_documents(project)?;
+        }
         let id = &project.id;
         let next = (built.failures.is_empty() && !scope.is_whole())
             .then(|| format!("ralphy review {id}, then ralphy make {id}"));
         Ok(Made {
             project: id.clone(),
-            cut,
+            cut: None,
             cost_usd: tally.spent(),
             spent_usd: project.manifest()?.spent_usd,
             next,

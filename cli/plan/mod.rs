@@ -12,6 +12,7 @@ mod pronounce;
 mod situation;
 mod sounds;
 mod speech;
+mod storyboard;
 mod timeline;
 mod wants;
 

@@ -29,11 +29,12 @@ pub struct Situation<'a> {
     files: &'a BTreeMap<String, Hash>,
     /// By position in the plan, and so far only for wants that come earlier.
     standings: Vec<Standing>,
+    signatures: std::sync::OnceLock<Vec<Option<Hash>>>,
 }
 
 impl<'a> Situation<'a> {
     pub fn new(plan: &'a Plan, manifest: &'a Manifest, files: &'a BTreeMap<String, Hash>) -> Self {
-        let mut situation = Self { plan, manifest, files, standings: Vec::new() };
+        let mut situation = Self { plan, manifest, files, standings: Vec::new(), signatures: Default::default() };
         for want in &plan.wants {
             situation.standings.push(situation.assess(want));
         }
@@ -66,14 +67,19 @@ impl<'a> Situation<'a> {
 
     /// Like a key, but known before any input is made: equal for slots that will ask for the same take.
     pub fn signature(&self, want: &Want) -> Option<Hash> {
-        match &want.supply {
-            Supply::File(path) => self.files.get(path).cloned(),
-            Supply::Existing => self.manifest.current(&want.slot).map(|take| take.hash.clone()),
-            Supply::Generate(ask) => {
-                let inputs = want.inputs().map(|slot| self.signature(self.plan.want(slot)?));
-                Some(ask.key(&inputs.collect::<Option<Vec<_>>>()?))
+        let all = self.signatures.get_or_init(|| {
+            let mut known: Vec<Option<Hash>> = Vec::new();
+            for want in &self.plan.wants {
+                let inputs = want.inputs().map(|slot| known.get(self.plan.position(slot)?)?.clone());
+                known.push(match &want.supply {
+                    Supply::File(path) => self.files.get(path).cloned(),
+                    Supply::Existing => self.manifest.current(&want.slot).map(|take| take.hash.clone()),
+                    Supply::Generate(ask) => inputs.collect::<Option<Vec<_>>>().map(|inputs| ask.key(&inputs)),
+                });
             }
-        }
+            known
+        });
+        all[self.plan.position(&want.slot)?].clone()
     }
 
     fn assess(&self, want: &Want) -> Standing {

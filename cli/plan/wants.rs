@@ -123,6 +123,13 @@ impl Plan {
         self.captions.iter().chain(scenes)
     }
 
+    /// The user's files that it names.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.wants
+            .iter()
+            .filter_map(|want| if let Supply::File(name) = &want.supply { Some(name.as_str()) } else { None })
+    }
+
     pub fn scene_of(&self, want: &Want) -> Option<&Scene> {
         self.scenario.scenes.get(want.scene?)
     }

@@ -1,13 +1,16 @@
 //! Eyes for an agent and a page for a person.
 
+pub mod batch;
 pub mod look;
 mod page;
+mod postmortem;
 mod relevance;
-mod sheet;
+pub mod sheet;
 
 use std::path::PathBuf;
 
 pub use page::page;
+pub use postmortem::Postmortem;
 pub use relevance::relevance;
 
 use crate::error::{Error, Result};

@@ -40,13 +40,17 @@ pub fn page(project: &Project) -> Result<String> {
     sections.push(json!({ "title": "Whole video", "slots": slots(None)? }));
     let cut = latest_cut(project).ok().map(|path| format!("render/{}", path.file_name().unwrap_or_default().display()));
     let page = json!({
-        "project": project.id, "brief": crate::textfile::read(&project.dir.join("BRIEF.md")).ok(), "cut": cut,
+        "project": project.id, "brief": project.brief(), "cut": cut,
         "spent": manifest.spent_usd.to_string(), "budget": manifest.budget().to_string(), "sections": sections,
     });
+    render(embedded::REVIEW_PAGE, &page)
+}
+
+pub(super) fn render(template: &str, values: &Value) -> Result<String> {
+    let mut pages = minijinja::Environment::new();
+    pages.add_template("page.html", include_str!("../../assets/page.html")).map_err(Error::bug)?;
     // The name's ending turns escaping on.
-    minijinja::Environment::new()
-        .render_named_str("review.html", embedded::REVIEW_PAGE, minijinja::value::Serde(&page))
-        .map_err(Error::bug)
+    pages.render_named_str("review.html", template, minijinja::value::Serde(values)).map_err(Error::bug)
 }
 
 fn takes(project: &Project, manifest: &Manifest, slot: &Id) -> Result<Vec<Value>> {

@@ -8,7 +8,7 @@ fn steps(path: &str) -> Vec<&str> {
     path.split(['.', '[', ']']).map(str::trim).filter(|step| !step.is_empty()).collect()
 }
 
-fn scene_ids(scenario: &Value) -> Vec<&str> {
+pub fn scene_ids(scenario: &Value) -> Vec<&str> {
     scenario["scenes"].as_array().into_iter().flatten().map(|scene| scene["id"].as_str().unwrap_or_default()).collect()
 }
 

@@ -133,6 +133,14 @@ impl Scenario {
         textfile::read(path).and_then(|text| Self::parse(&text)).map_err(|error| error.at(path.display()))
     }
 
+    pub fn of(json: &serde_json::Value) -> Result<Self> {
+        Self::parse(&format!("{json:#}"))
+    }
+
+    pub fn schema() -> serde_json::Value {
+        schemars::schema_for!(Self).to_value()
+    }
+
     pub fn parse(text: &str) -> Result<Self> {
         let scenario = textfile::parse_json(&variables::fill(text)?)?;
         check::scenario(&scenario).map(|()| scenario)

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Scratch, disk};
+use super::{Lock, Scratch, disk};
 use crate::error::Result;
 use crate::hash::Hash;
 use crate::platform;
@@ -15,7 +15,7 @@ use crate::platform;
 const REMEMBER_FROM_BYTES: u64 = 4 << 20;
 
 pub struct Cache {
-    dir: PathBuf,
+    pub dir: PathBuf,
 }
 
 impl Cache {
@@ -46,12 +46,18 @@ impl Cache {
     /// Has `write` fill a path, and keeps the result in the cache and in `scratch` under its key.
     pub fn store(&self, key: &Hash, scratch: &Scratch, write: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         let ((entry, sum), made, link) = (self.paths(key), spare(scratch), spare(scratch));
-        write(&made)?;
-        fs_err::create_dir_all(&self.dir)?;
+        // Renders that run together, such as a batch's, leave a piece that both need to the first.
+        let making = entry.with_extension("lock");
+        let _making = Lock::take(&making)?;
+        if self.fetch(key, scratch) {
+            return disk::remove(&making).map(|()| scratch.path(key));
+        }
+        write(&made).inspect_err(|_| _ = disk::remove(&making))?;
         disk::link(&made, &link)?;
         fs_err::rename(&link, entry)?;
         disk::fill(&sum, Hash::of_file(&made)?.as_str())?;
         fs_err::rename(&made, scratch.path(key))?;
+        disk::remove(&making)?;
         Ok(scratch.path(key))
     }
 

@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::platform::crash_point;
 
+const CONFIRMED: &str = ".cuts/confirmed";
+
 /// Moves `made` to `target`. A different file that is there becomes `<name>.vN.<ext>`.
 fn publish(made: &Path, target: &Path) -> Result<()> {
     if target.is_dir() {
@@ -74,6 +76,16 @@ impl Project {
         let path = self.cut_record_path(&Hash::of_file(made)?);
         self.lock().and_then(|_lock| disk::replace(&path, &serde_json::to_vec(record)?, false))?;
         self.workspace.publish(made, target)
+    }
+
+    /// Notes that `final.mp4` is what the project now gives, whether or not it had to be made again.
+    pub fn confirm_cut(&self) {
+        let _ = self.lock().and_then(|_lock| disk::replace(&self.render_path(CONFIRMED), &[], false));
+    }
+
+    pub fn cut_confirmed_at(&self) -> Option<std::time::SystemTime> {
+        let modified = |name| self.render_path(name).metadata().and_then(|metadata| metadata.modified()).ok();
+        modified("final.mp4").map(|made| modified(CONFIRMED).map_or(made, |confirmed| confirmed.max(made)))
     }
 
     /// What [`Self::publish_cut`] noted for these very bytes.

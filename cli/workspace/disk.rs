@@ -24,6 +24,19 @@ pub fn names(dir: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
+/// Every file at or below a folder, which need not exist. Links are listed, and not followed.
+pub fn files(dir: &Path) -> Result<Vec<std::path::PathBuf>> {
+    let mut found = Vec::new();
+    for path in names(dir)?.into_iter().map(|name| dir.join(name)) {
+        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+            found.extend(files(&path)?)
+        } else {
+            found.push(path)
+        }
+    }
+    Ok(found)
+}
+
 /// Opens a temporary path that the workspace handed out, as a new file: the old one may be linked to a take.
 pub fn create(path: &Path) -> Result<File> {
     remove(path)?;

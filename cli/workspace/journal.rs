@@ -57,6 +57,25 @@ impl Journal {
         Ok(offset)
     }
 
+    /// Ranges of bytes that cover the file, for [`Self::scan_piece`] on several threads.
+    pub fn pieces(&self) -> impl Iterator<Item = Range<u64>> + use<> {
+        const PIECE: u64 = 8 << 20;
+        (0..self.bytes().div_ceil(PIECE)).map(|index| index * PIECE..(index + 1) * PIECE)
+    }
+
+    /// Visits each line that starts within `range`, which may itself start inside a line.
+    pub fn scan_piece(&self, range: Range<u64>, mut visit: impl FnMut(&[u8])) -> Result<()> {
+        // Whatever line the byte before the range is part of belongs to the piece before.
+        let from = range.start.saturating_sub(1);
+        let visit = |offset, line: &[u8]| {
+            if range.start == 0 || offset > from {
+                visit(line);
+            }
+            Ok(())
+        };
+        self.scan(from..range.end, visit).map(drop)
+    }
+
     /// The entries that start within `range`, leaving out damaged lines.
     pub fn read<T: DeserializeOwned>(&self, range: Range<u64>) -> Result<Vec<T>> {
         let mut entries = Vec::new();

@@ -111,6 +111,11 @@ impl Cap {
         Self { scope, cap_usd, spent_usd, reserved_usd, left_usd, command }
     }
 
+    /// The same, were it set to `cap_usd`.
+    pub fn set_to(self, cap_usd: Usd) -> Self {
+        Self::new(self.scope, cap_usd, self.spent_usd, self.reserved_usd, self.command)
+    }
+
     pub fn admit(&self, usd: Usd) -> Result<()> {
         if usd <= self.left_usd {
             return Ok(());

@@ -23,6 +23,7 @@ pub enum Noun {
     Persona,
     Template,
     Batch,
+    Ref,
 }
 
 impl Noun {
@@ -32,6 +33,7 @@ impl Noun {
             Self::Persona => "persona",
             Self::Template => "template",
             Self::Batch => "batch",
+            Self::Ref => "ref",
         }
     }
 
@@ -73,6 +75,25 @@ impl Shelf<'_> {
 
     pub fn record_path(&self, id: &Id) -> PathBuf {
         self.folder(id).join(format!("{}.json", self.noun.one()))
+    }
+
+    pub fn file(&self, id: &Id, name: &str) -> Result<PathBuf> {
+        inside(&self.folder(id), name)
+    }
+
+    /// Gives a project a file of which the entry keeps one copy for all. That copy is read-only, as
+    /// writing over it in one project would change it in the others.
+    pub fn lend(&self, id: &Id, from: &Path, project: &Project, name: &str) -> Result<()> {
+        let kept = self.file(id, &format!("shared/{}", self.workspace.cache().file_hash(from, true)?))?;
+        let lock = self.lock()?;
+        if !kept.exists() {
+            self.workspace.copy_whole(from, &kept)?;
+            let mut permissions = fs_err::metadata(&kept)?.permissions();
+            permissions.set_readonly(true);
+            fs_err::set_permissions(&kept, permissions)?;
+        }
+        drop(lock);
+        self.workspace.publish(&kept, &project.new_file(name)?)
     }
 
     pub fn has(&self, id: &Id) -> bool {
@@ -134,7 +155,7 @@ impl Shelf<'_> {
     /// The record goes last, so that a kill leaves the entry as it was.
     fn write(&self, id: &Id, record: &impl Serialize, files: &Enclosures) -> Result<()> {
         for (from, name) in &files.0 {
-            self.workspace.copy_whole(from, &inside(&self.folder(id), name)?)?;
+            self.workspace.copy_whole(from, &self.file(id, name)?)?;
         }
         let mut stored = json!({ "version": FORMAT });
         for (name, value) in json!(record).as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
@@ -153,7 +174,7 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 /// `dir/name`, for a name that cannot lead out of it.
-pub fn inside(dir: &Path, name: &str) -> Result<PathBuf> {
+fn inside(dir: &Path, name: &str) -> Result<PathBuf> {
     if name.is_empty()
         || !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
     {
@@ -182,7 +203,7 @@ impl Project {
         record.check().map_err(|error| error.at(shelf.record_path(id).display()))?;
         let mut files = vec![(shared.record_path(id), own.record_path(id))];
         for name in record.files() {
-            files.push((inside(&shared.folder(id), name)?, own.folder(id).join(&*name)));
+            files.push((shared.file(id, name)?, own.folder(id).join(&*name)));
             *name = format!("{PROJECT_COPY}/{}/{id}/{name}", noun.many());
         }
         if keep && shared.has(id) {
@@ -193,6 +214,26 @@ impl Project {
             }
         }
         Ok(Some(record))
+    }
+
+    /// The project's copies of its brands and personas, relative to it.
+    pub fn kit_files(&self) -> Result<Vec<String>> {
+        let files = disk::files(&self.dir.join(PROJECT_COPY))?;
+        Ok(files.iter().filter_map(|file| Some(file.strip_prefix(&self.dir).ok()?.to_str()?.into())).collect())
+    }
+
+    /// Where a file of this name goes in the project, which it cannot lead out of.
+    pub fn new_file(&self, name: &str) -> Result<PathBuf> {
+        self.place_for(&inside(&self.dir, name)?)
+    }
+
+    /// Copies one of the user's files into `folder`, logs it with `details`, and gives its path in the project.
+    pub fn enclose(&self, file: &Path, folder: &str, extension: &str, mut details: Value) -> Result<String> {
+        let name = format!("{folder}/{}", Enclosures::default().add(file, extension)?);
+        self.workspace.copy_whole(file, &self.new_file(&name)?)?;
+        (details["source"], details["dest"]) =
+            (json!(file.file_name().unwrap_or_default().to_string_lossy()), json!(name));
+        self.note(super::Log::UserAssets, details).map(|()| name)
     }
 
     /// As [`Self::own_file`], but for a brand's or persona's file the workspace's own comes first.

@@ -1,11 +1,13 @@
 //! The state on disk: projects, takes, logs, jobs, spend and caches. The only code that writes.
 #![expect(clippy::disallowed_methods)]
 
+mod audit;
 mod books;
 mod cache;
 mod claims;
 mod cuts;
 pub mod disk;
+mod documents;
 pub mod home;
 mod job;
 mod journal;
@@ -19,6 +21,7 @@ mod row;
 pub mod runs;
 mod scratch;
 pub mod transfer;
+mod upkeep;
 
 use std::path::{Path, PathBuf};
 
@@ -34,6 +37,7 @@ pub use manifest::{Manifest, Take};
 pub use project::{Log, Project};
 pub use row::*;
 pub use scratch::Scratch;
+pub use upkeep::Meter;
 
 use crate::config;
 use crate::error::{Error, Result, nearest};
@@ -66,7 +70,7 @@ impl Workspace {
         Ok(Self { root, run })
     }
 
-    fn state_dir(&self) -> PathBuf {
+    pub fn state_dir(&self) -> PathBuf {
         self.root.join(".ralph")
     }
 
@@ -78,9 +82,12 @@ impl Workspace {
         Project { id: id.clone(), dir: self.projects_dir().join(&**id), workspace: self.clone() }
     }
 
+    pub fn find_project(&self, id: &Id) -> Option<Project> {
+        Some(self.project_at(id)).filter(|project| project.dir.is_dir())
+    }
+
     pub fn project(&self, id: &Id) -> Result<Project> {
-        let project = self.project_at(id);
-        if project.dir.is_dir() {
+        if let Some(project) = self.find_project(id) {
             return Ok(project);
         }
         let known = self.projects()?;
@@ -98,7 +105,7 @@ impl Workspace {
 
     pub fn projects(&self) -> Result<Vec<Project>> {
         let ids = disk::names(&self.projects_dir())?.into_iter().filter_map(|name| name.parse::<Id>().ok());
-        Ok(ids.map(|id| self.project_at(&id)).filter(|project| project.dir.is_dir()).collect())
+        Ok(ids.filter_map(|id| self.find_project(&id)).collect())
     }
 
     /// Holds the calls that are made outside any project, so that they are logged and capped too.

@@ -6,11 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::journal::Derived;
-use super::{Books, FORMAT, Journal, Lock, Manifest, Row, Take, Verdict, Workspace, disk};
+use super::{Books, Event, FORMAT, Journal, Lock, Manifest, Row, Take, Verdict, Workspace, disk};
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::id::Id;
+use crate::money::Usd;
 use crate::scenario::Scenario;
+
+const BRIEF: &str = "BRIEF.md";
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -42,9 +45,61 @@ impl Project {
         for log in [Log::Generations, Log::UserPrompts, Log::UserAssets] {
             disk::fill(&self.log(log).0, "")?;
         }
-        let identity = Identity { version: FORMAT, created_at: clock::timestamp(), batch: None };
-        self.write("project.json", &(serde_json::to_string_pretty(&identity)? + "\n"))?;
+        self.write_identity(None)?;
         self.books().map(drop)
+    }
+
+    fn write_identity(&self, batch: Option<Id>) -> Result<()> {
+        let identity = Identity { version: FORMAT, created_at: clock::timestamp(), batch };
+        self.write("project.json", &(serde_json::to_string_pretty(&identity)? + "\n")).map(drop)
+    }
+
+    /// Gives a new project its brief and its cap.
+    pub fn begin(&self, brief: Option<&str>, budget: Option<Usd>) -> Result<()> {
+        self.set_brief(brief.unwrap_or_default())?;
+        budget.map_or(Ok(()), |usd| self.set_budget(usd, None))
+    }
+
+    /// Gives a new project the brief and the cap of the one that it is made from.
+    pub fn begin_as(&self, from: &Self, batch: Option<&Id>) -> Result<()> {
+        self.write_identity(batch.cloned())?;
+        self.begin(from.brief().as_deref(), Some(from.manifest()?.budget()))
+    }
+
+    /// The id of the brand that its scenario names.
+    pub fn brand(&self) -> Option<String> {
+        let scenario: Value = crate::textfile::read_json(&self.scenario_path()).ok()?;
+        let name = scenario["brand"].as_str()?;
+        Some(if name.is_ascii() { Id::slug(name).to_string() } else { name.into() })
+    }
+
+    pub fn brief(&self) -> Option<String> {
+        let brief = crate::textfile::read(&self.own_file(BRIEF).ok()?).ok()?;
+        Some(brief.trim().to_owned()).filter(|brief| !brief.is_empty())
+    }
+
+    /// An earlier brief is kept in `history/`.
+    pub fn set_brief(&self, brief: &str) -> Result<()> {
+        let brief = brief.trim();
+        if brief.is_empty() {
+            return self.write(BRIEF, "").map(drop);
+        }
+        if self.brief().is_some_and(|earlier| earlier != brief) {
+            self.lock().and_then(|_lock| self.keep_version("BRIEF", "md"))?;
+        }
+        self.write(BRIEF, &format!("{brief}\n"))?;
+        self.note(Log::UserPrompts, json!({ "text": brief, "stage": "brief" }))
+    }
+
+    pub fn set_budget(&self, usd: Usd, note: Option<String>) -> Result<()> {
+        self.books()?.append(&Row { budget_usd: Some(usd), note, ..Row::new(Event::Budget) })
+    }
+
+    /// Copies a document into `history/`. The caller holds the lock.
+    fn keep_version(&self, stem: &str, extension: &str) -> Result<PathBuf> {
+        let mut versions = (1..).map(|number| self.dir.join(format!("history/{stem}.v{number}.{extension}")));
+        let kept = self.place_for(&versions.find(|version| version.symlink_metadata().is_err()).unwrap_or_default())?;
+        disk::replace(&kept, &fs_err::read(self.dir.join(format!("{stem}.{extension}")))?, true).map(|()| kept)
     }
 
     fn identity(&self) -> Option<Identity> {
@@ -76,7 +131,7 @@ impl Project {
         let path = self.scenario_path();
         if !path.exists() {
             return Err(Error::input("no_scenario", format!("{} does not exist", path.display())).hint(
-                r#"write it, starting from {"scenes": [{"id": "scene-01", "vo_text": "…", "image": {"prompt": "…"}}]}"#,
+                r#"start with `ralphy new`, or write it, from {"scenes": [{"id": "scene-01", "vo_text": "…", "image": {"prompt": "…"}}]}"#,
             ));
         }
         Scenario::load(&path)
@@ -88,6 +143,12 @@ impl Project {
 
     /// The project's lock. It is never held across the network or a render.
     pub(super) fn lock(&self) -> Result<Lock> {
+        // Taking a lock makes its folder, which would bring a project that was just deleted half back.
+        if self.id != self.workspace.unfiled().id && !self.dir.is_dir() {
+            return Err(
+                Error::input("not_found", format!("project `{}` was deleted", self.id)).hint("ralphy project list")
+            );
+        }
         Lock::take(&self.dir.join(".lock"))
     }
 
@@ -162,7 +223,7 @@ impl Project {
 
     /// Writes a document in one step.
     pub fn write(&self, relative: &str, text: &str) -> Result<PathBuf> {
-        let (_lock, path) = (self.lock()?, self.dir.join(relative));
+        let (_lock, path) = (self.lock()?, self.place_for(&self.dir.join(relative))?);
         disk::replace(&path, text.as_bytes(), true)?;
         Ok(path)
     }
@@ -176,9 +237,7 @@ impl Project {
         if after == before {
             return Ok(None);
         }
-        let versions = (1..).map(|number| self.dir.join(format!("history/scenario.v{number}.json")));
-        let kept = versions.into_iter().find(|version| !version.exists()).filter(|_| path.exists());
-        kept.iter().try_for_each(|kept| disk::replace(kept, &fs_err::read(&path)?, true))?;
+        let kept = path.exists().then(|| self.keep_version("scenario", "json")).transpose()?;
         disk::replace(&path, format!("{after:#}\n").as_bytes(), true).map(|()| kept)
     }
 

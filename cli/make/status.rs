@@ -1,34 +1,49 @@
+//! How each slot stands, and what to run next.
+
+use std::path::PathBuf;
+
 use serde::Serialize;
 
-use super::Report;
 use crate::error::Result;
 use crate::generate::Survey;
 use crate::id::Id;
 use crate::money::Usd;
 use crate::plan::{Standing, Supply};
-use crate::workspace::{Gate, Origin, Project};
+use crate::workspace::{Gate, Log, Noun, Origin, Project};
 
 #[derive(Serialize)]
-struct Status {
-    project: Id,
-    spent_usd: Usd,
+pub struct Status {
+    pub project: Id,
+    pub spent_usd: Usd,
     budget_usd: Usd,
-    next: String,
-    slots: Vec<SlotStatus>,
+    /// `running`, `rejected`, `unmade`, `uncut` or `done`.
+    pub state: &'static str,
+    pub next: String,
+    pub slots: Vec<SlotStatus>,
 }
 
 #[derive(Serialize)]
-struct SlotStatus {
-    slot: Id,
+pub struct SlotStatus {
+    pub slot: Id,
     /// `fresh`, `stale`, `missing`, `rejected` or `running`.
-    state: &'static str,
-    why: Option<String>,
+    pub state: &'static str,
+    pub why: Option<String>,
     take: Option<u32>,
-    gate: Option<Gate>,
+    pub gate: Option<Gate>,
+    pub score: Option<f64>,
     cost_usd: Usd,
 }
 
-pub fn run(project: &Project) -> Result<Report> {
+/// Whether anything that a cut is made from is newer than the last one.
+fn is_uncut(project: &Project, survey: &Survey) -> bool {
+    let modified = |path: PathBuf| path.metadata().and_then(|metadata| metadata.modified()).ok();
+    let brand = survey.plan.scenario.brand.as_deref().map(Id::slug);
+    let brand = brand.map(|id| project.workspace.shelf(Noun::Brand).record_path(&id));
+    let sources = [project.scenario_path(), project.log(Log::Generations).0].into_iter().chain(brand);
+    project.cut_confirmed_at() < sources.filter_map(modified).max()
+}
+
+pub fn status(project: &Project) -> Result<Status> {
     let (survey, manifest, running) = (Survey::of(project, true)?, project.manifest()?, project.job_cards()?);
     let (situation, mut slots) = (survey.situation(&manifest), Vec::new());
     for want in &survey.plan.wants {
@@ -63,24 +78,17 @@ pub fn run(project: &Project) -> Result<Report> {
             why,
             take,
             gate,
+            score: current.and_then(|take| take.score),
             cost_usd: takes.iter().map(|take| take.cost_usd).sum(),
         });
     }
     let id = &project.id;
-    let modified = |path: std::path::PathBuf| path.metadata().and_then(|metadata| metadata.modified()).ok();
-    let changed = modified(project.scenario_path()).max(modified(project.log(crate::workspace::Log::Generations).0));
-    let next = match slots.iter().find(|slot| slot.state == "rejected") {
-        _ if !running.is_empty() => format!("ralphy job wait {id}"),
-        Some(rejected) => format!("ralphy look {id} --slot {}", rejected.slot),
-        None if slots.iter().any(|slot| slot.state != "fresh") => format!("ralphy make {id} --dry-run"),
-        None if modified(project.render_path("final.mp4")) < changed => format!("ralphy compose {id}"),
-        None => format!("ralphy eval {id}"),
+    let (state, next) = match slots.iter().find(|slot| slot.state == "rejected") {
+        _ if !running.is_empty() => ("running", format!("ralphy job wait {id}")),
+        Some(rejected) => ("rejected", format!("ralphy look {id} --slot {}", rejected.slot)),
+        None if slots.iter().any(|slot| slot.state != "fresh") => ("unmade", format!("ralphy make {id} --dry-run")),
+        None if is_uncut(project, &survey) => ("uncut", format!("ralphy compose {id}")),
+        None => ("done", format!("ralphy eval {id}")),
     };
-    Report::new(&Status {
-        project: id.clone(),
-        spent_usd: manifest.spent_usd,
-        budget_usd: manifest.budget(),
-        next,
-        slots,
-    })
+    Ok(Status { project: id.clone(), spent_usd: manifest.spent_usd, budget_usd: manifest.budget(), state, next, slots })
 }

@@ -1,5 +1,7 @@
 //! Reads the text and JSON files that people save.
 
+pub mod spreadsheet;
+
 use std::io::Read;
 use std::path::Path;
 
