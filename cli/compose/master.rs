@@ -4,12 +4,13 @@ use std::path::Path;
 
 use super::mix::{BLOCK, Pcm};
 use crate::error::{Error, Result};
-use crate::media::delivery::{self, LUFS, SILENCE_LUFS, TRUE_PEAK_DB};
+use crate::media::delivery::{self, Loudness, SILENCE_LUFS};
 use crate::media::encode::SoundEncoder;
-use crate::media::sound::{self, Meter, RATE, Sample};
+use crate::media::ffmpeg::Check;
+use crate::media::sound::{self, Levels, Meter, RATE, Sample};
 
 /// AAC raises peaks by about a decibel, so the limiter starts out below the delivery ceiling.
-const CEILING_DB: f64 = -2.5;
+const HEADROOM_DB: f64 = 1.5;
 /// The limiter sets its gain once in this many samples.
 const STEP: usize = 48;
 /// How fast its gain may fall before a peak, and rise after one, as a factor for each step.
@@ -17,8 +18,9 @@ const ATTACK: f32 = 1.12;
 const RELEASE: f32 = 1.012;
 const TRIES: usize = 6;
 
-struct Master<'a> {
+pub struct Master<'a> {
     mix: &'a Pcm,
+    check: Check<'a>,
     /// The highest sample of each step.
     peaks: Vec<f32>,
     gain_db: f64,
@@ -37,10 +39,10 @@ impl Master<'_> {
         gains
     }
 
-    fn play(&self, mut sink: impl FnMut(&[Sample]) -> Result<()>) -> Result<()> {
+    pub fn play(&self, mut sink: impl FnMut(&[Sample]) -> Result<()>) -> Result<()> {
         let gains = self.gains();
         for (block, edges) in self.mix.blocks().zip((0..).step_by(BLOCK as usize / STEP)) {
-            let mut block = block?;
+            let mut block = (self.check)().and(block)?;
             for (step, edges) in block.chunks_mut(STEP).zip(gains[edges..].windows(2)) {
                 for (at, sample) in step.iter_mut().enumerate() {
                     *sample = sample.map(|value| value * (edges[0] + (edges[1] - edges[0]) * at as f32 / STEP as f32));
@@ -72,8 +74,28 @@ impl Master<'_> {
 
 /// Encodes `mix`, whose loudness is `lufs`, and proves the result on the decoded sound. The first
 /// try uses `started`, an encoder for `out` that has been loading meanwhile.
-pub fn encode(mix: &Pcm, lufs: f64, started: SoundEncoder, out: &Path) -> Result<()> {
+pub fn encode(
+    mix: &Pcm,
+    lufs: f64,
+    wanted: Loudness,
+    started: SoundEncoder,
+    out: &Path,
+    check: Check,
+) -> Result<Levels> {
     let mut started = Some(started);
+    deliver(mix, lufs, wanted, check, |master| {
+        started.take().map_or_else(|| SoundEncoder::start(out, mix.length), Ok)?.encode(|sink| master.play(sink))
+    })
+}
+
+/// Has `record` play the mastered mix and say what came of it, until that is as `wanted`.
+pub fn deliver(
+    mix: &Pcm,
+    lufs: f64,
+    wanted: Loudness,
+    check: Check,
+    mut record: impl FnMut(&Master) -> Result<Levels>,
+) -> Result<Levels> {
     let mut peaks = Vec::new();
     for block in mix.blocks() {
         peaks.extend(
@@ -83,22 +105,22 @@ pub fn encode(mix: &Pcm, lufs: f64, started: SoundEncoder, out: &Path) -> Result
         );
     }
     let silent = lufs < SILENCE_LUFS;
-    let mut master = Master { mix, peaks, gain_db: if silent { -6.0 } else { LUFS - lufs }, ceiling_db: CEILING_DB };
-    let (mut target, mut faults) = (LUFS, Vec::new());
+    let gain_db = if silent { -6.0 } else { wanted.lufs - lufs };
+    let mut master = Master { mix, check, peaks, gain_db, ceiling_db: wanted.true_peak_db - HEADROOM_DB };
+    let (mut target, mut faults) = (wanted.lufs, Vec::new());
     for _ in 0..TRIES {
-        let encoder = started.take().map_or_else(|| SoundEncoder::start(out, mix.length), Ok)?;
         if !silent {
             master.aim(target)?;
         }
-        let heard = encoder.encode(|sink| master.play(sink))?;
-        faults = delivery::sound_faults(&heard);
+        let heard = record(&master)?;
+        faults = delivery::loudness_faults(&heard, wanted);
         if faults.is_empty() {
-            return Ok(());
+            return Ok(heard);
         }
         if faults.iter().any(|fault| fault.code == "true_peak") {
-            master.ceiling_db -= heard.true_peak_db - TRUE_PEAK_DB + 0.3;
+            master.ceiling_db -= heard.true_peak_db - wanted.true_peak_db + 0.3;
         }
-        let off = (LUFS - heard.lufs).clamp(-3.0, 3.0);
+        let off = (wanted.lufs - heard.lufs).clamp(-3.0, 3.0);
         (target, master.gain_db) = (target + off, master.gain_db + off);
     }
     Err(Error::gate("off_spec", format!("the sound cannot be brought to the delivery spec: {}", faults[0].message))

@@ -5,7 +5,6 @@
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::Render;
 use crate::error::Result;
 use crate::hash::Hash;
 use crate::media::delivery::SILENCE_LUFS;
@@ -24,15 +23,23 @@ const DUCK_RELEASE_S: f64 = 0.45;
 const ROOM_TONE_DB: f32 = -42.0;
 const LOOP_OVERLAP: u64 = RATE as u64 / 25;
 
+/// Gives a cue's sound from its start, for at least as long as it is heard.
+pub type Decode<'a> = &'a (dyn Fn(&Cue) -> Result<Pcm> + Sync);
+
 /// Raw samples on disk.
+#[derive(Clone)]
 pub struct Pcm {
-    path: PathBuf,
+    pub path: PathBuf,
     pub length: u64,
 }
 
 impl Pcm {
     pub fn open(path: &Path) -> Result<Self> {
         Ok(Self { path: path.into(), length: fs_err::metadata(path)?.len() / size_of::<Sample>() as u64 })
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.length as f64 / f64::from(RATE)
     }
 
     pub fn read(&self, start: u64, count: u64) -> Result<Vec<Sample>> {
@@ -50,6 +57,17 @@ impl Pcm {
     pub fn blocks(&self) -> impl Iterator<Item = Result<Vec<Sample>>> {
         (0..self.length).step_by(BLOCK as usize).map(|start| self.read(start, BLOCK))
     }
+
+    /// The level of each hop. `meter` hears the samples on the way.
+    pub fn envelope(&self, mut meter: Option<&mut Meter>) -> Result<Vec<f32>> {
+        let mut envelope = Vec::new();
+        for block in self.blocks() {
+            let block = block?;
+            meter.iter_mut().try_for_each(|meter| meter.add(block.as_flattened()))?;
+            envelope.extend(sound::envelope(block.as_flattened(), 2 * RATE as usize));
+        }
+        Ok(envelope)
+    }
 }
 
 struct Track<'a> {
@@ -64,9 +82,9 @@ struct Track<'a> {
 
 impl<'a> Track<'a> {
     /// All cues of one take. They are levelled as one, or a pause would be raised more than the speech around it.
-    fn load_all(render: &Render, cues: &[&'a Cue]) -> Result<Vec<Self>> {
+    fn load_all(decode: Decode, cues: &[&'a Cue]) -> Result<Vec<Self>> {
         let mut meter = Meter::new(2, RATE, false)?;
-        let mut tracks = cues.iter().map(|cue| Self::load(render, cue, &mut meter)).collect::<Result<Vec<_>>>()?;
+        let mut tracks = cues.iter().map(|cue| Self::load(decode, cue, &mut meter)).collect::<Result<Vec<_>>>()?;
         let lufs = meter.loudness();
         tracks.iter_mut().for_each(|track| track.level(lufs));
         Ok(tracks)
@@ -86,29 +104,14 @@ impl<'a> Track<'a> {
         self.gain = sound::gain(gain_db);
     }
 
-    fn load(render: &Render, cue: &'a Cue, meter: &mut Meter) -> Result<Self> {
+    fn load(decode: Decode, cue: &'a Cue, meter: &mut Meter) -> Result<Self> {
         let (asset, room) = (&cue.asset, cue.samples.end - cue.samples.start);
-        // In coarse steps, so that a small change of length finds the same decoded sound.
-        let wanted_s =
-            ((room as f64 / f64::from(RATE)).min((asset.info.duration_s - asset.start_s) / asset.speed + 1.0) / 20.0)
-                .ceil()
-                * 20.0;
-        let key = render.key("pcm", &(&asset.hash, asset.start_s, asset.speed, wanted_s));
-        let source = render.sources.path(&asset.hash)?;
-        let decoded = render
-            .cache
-            .fetch_or(&key, &render.scratch, |out| sound::decode(source, asset.start_s, wanted_s, asset.speed, out))?;
-        let mut pcm = Pcm::open(&decoded)?;
+        let mut pcm = decode(cue)?;
         let loops = cue.part == Part::Music && pcm.length < room;
         // Silence at the end of a track would be a hole in each turn of the loop.
         let sounding = ((asset.info.sound_end_s - asset.start_s) * f64::from(RATE)) as u64;
         pcm.length = pcm.length.min(if loops && sounding > 4 * LOOP_OVERLAP { sounding } else { room });
-        let mut envelope = Vec::new();
-        for block in pcm.blocks() {
-            let block = block?;
-            meter.add(block.as_flattened())?;
-            envelope.extend(sound::envelope(block.as_flattened(), 2 * RATE as usize));
-        }
+        let envelope = pcm.envelope(Some(meter))?;
         let length = if loops && pcm.length > 4 * LOOP_OVERLAP { room } else { pcm.length };
         Ok(Self { cue, pcm, length, gain: 1.0, envelope })
     }
@@ -187,11 +190,11 @@ fn ducking<'a>(leading: impl Iterator<Item = &'a Track<'a>>, length: u64) -> Vec
 }
 
 /// Writes samples `range` of the mix, or of `only` one part of it, to `out`, and gives their loudness.
-pub fn mix(render: &Render, cues: &[Cue], only: Option<Part>, range: &std::ops::Range<u64>, out: &Path) -> Result<f64> {
+pub fn mix(decode: Decode, cues: &[Cue], only: Option<Part>, range: &std::ops::Range<u64>, out: &Path) -> Result<f64> {
     let mut by_take = std::collections::BTreeMap::<&Hash, Vec<&Cue>>::new();
     cues.iter().for_each(|cue| by_take.entry(&cue.asset.hash).or_default().push(cue));
     let groups: Vec<_> = by_take.into_values().collect();
-    let loaded = parallel::map(&groups, parallel::cores(), |cues| Track::load_all(render, cues));
+    let loaded = parallel::map(&groups, parallel::cores(), |cues| Track::load_all(decode, cues));
     let tracks: Vec<_> = loaded.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let length = cues.iter().map(|cue| cue.samples.end).max().unwrap_or(0);
     let under = |parts: &[Part]| ducking(tracks.iter().filter(|track| parts.contains(&track.cue.part)), length);

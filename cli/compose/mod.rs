@@ -1,11 +1,12 @@
 //! Turns a timeline into a verified file, redrawing only what the cache lacks. Never calls a model.
 
 mod feeds;
-mod master;
-mod mix;
+pub mod master;
+pub mod mix;
 mod painter;
 pub mod pixels;
 mod record;
+mod reel;
 mod resample;
 mod segment;
 mod sources;
@@ -18,27 +19,27 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
+pub use painter::blurred;
 pub use record::{CutRecord, SceneRecord};
+pub use reel::{Reel, Run};
 use segment::Segment;
 use serde::Serialize;
 use sources::Sources;
 pub use sprites::extent;
-pub use timings::timings;
+pub use timings::{spoken, timings};
 
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::media::encode::{self, Encoding, Quality};
 use crate::media::probe::Probe;
+use crate::media::samples::{self, SoundView};
 use crate::media::sound::RATE;
 use crate::media::still::{self, Still};
 use crate::media::{delivery, ffmpeg};
 use crate::parallel;
-use crate::plan::{Content, Timeline};
+use crate::plan::{Content, Cue, Timeline};
 use crate::progress::Progress;
 use crate::workspace::{Cache, Project, Scratch, disk};
-
-/// With the IPTC's term for it, which tools that look for such marks know.
-const GENERATED_MARK: &str = "Contains AI-generated material (digitalSourceType: compositeWithTrainedAlgorithmicMedia)";
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Work {
@@ -141,7 +142,7 @@ impl<'a> Render<'a> {
         let keys = segments.iter().map(|segment| self.segment_key(segment, &drawings)).collect::<Result<Vec<_>>>()?;
         let [first, last] = [range.start, range.end].map(|frame| frame as u64 * u64::from(RATE / timeline.canvas.fps));
         let sound_key = self.key("sound", &(&timeline.cues, first, last));
-        let mark = timeline.holds_generated_material().then_some(GENERATED_MARK);
+        let mark = timeline.holds_generated_material().then_some(delivery::GENERATED_MARK);
         let record = CutRecord::new(self.key("cut", &(&keys, &sound_key, mark)), timeline, &range);
         if self.project.cut_record::<CutRecord>(target).is_some_and(|known| known.key == record.key) {
             return Ok(self.work(&range, &[]));
@@ -190,15 +191,28 @@ impl<'a> Render<'a> {
         self.verify_takes(self.timeline.cues.iter().map(|cue| &cue.asset.hash))?;
         let (mixed, encoder) =
             (self.scratch.path("mix"), encode::SoundEncoder::start(out, samples.end - samples.start)?);
-        let lufs = mix::mix(self, &self.timeline.cues, None, &samples, &mixed)?;
-        master::encode(&mix::Pcm::open(&mixed)?, lufs, encoder, out)
+        let lufs = mix::mix(&|cue| self.decoded(cue), &self.timeline.cues, None, &samples, &mixed)?;
+        master::encode(&mix::Pcm::open(&mixed)?, lufs, delivery::LOUDNESS, encoder, out, &|| self.progress.check())
+            .map(drop)
+    }
+
+    fn decoded(&self, Cue { asset, samples, .. }: &Cue) -> Result<mix::Pcm> {
+        let room_s = (samples.end - samples.start) as f64 / f64::from(RATE);
+        // In coarse steps, so that a small change of length finds the same decoded sound.
+        let length_s = (room_s.min((asset.info.duration_s - asset.start_s) / asset.speed + 1.0) / 20.0).ceil() * 20.0;
+        let key = self.key("pcm", &(&asset.hash, asset.start_s, asset.speed, length_s));
+        let view =
+            SoundView { path: self.sources.path(&asset.hash)?, start_s: asset.start_s, length_s, speed: asset.speed };
+        let decode = |out: &Path| samples::decode(&[(view, out)], &|| self.progress.check());
+        mix::Pcm::open(&self.cache.fetch_or(&key, &self.scratch, decode)?)
     }
 
     /// Writes one part of the whole cut's mix, levelled and ducked but not mastered, as raw mixing samples.
     pub fn stem(&self, part: crate::plan::Part, out: &Path) -> Result<()> {
         let Timeline { cues, frames, canvas, .. } = self.timeline;
         self.verify_takes(cues.iter().map(|cue| &cue.asset.hash))?;
-        mix::mix(self, cues, Some(part), &(0..*frames as u64 * u64::from(RATE / canvas.fps)), out).map(drop)
+        mix::mix(&|cue| self.decoded(cue), cues, Some(part), &(0..*frames as u64 * u64::from(RATE / canvas.fps)), out)
+            .map(drop)
     }
 
     fn work(&self, range: &Range<i64>, drawn: &[(&Segment, &Hash)]) -> Work {

@@ -9,7 +9,7 @@ use super::transition;
 use crate::error::{Error, Result};
 use crate::media::frame::{COLOR_PLANES, Frame, halvings, to_yuv};
 use crate::media::{Area, even};
-use crate::plan::{Canvas, Placed};
+use crate::plan::{Canvas, Picture, Placed};
 use crate::scenario::{Color, Fill, Fit};
 use crate::text::canvas;
 
@@ -27,11 +27,21 @@ impl<'a> Painter<'a> {
         Self { feeds: Feeds::new(sources, canvas.fps), brush: Brush::default(), gradients: Vec::new(), frames }
     }
 
-    pub fn paint(&mut self, segment: &Segment, mut deliver: impl FnMut(&Frame) -> Result<()>) -> Result<()> {
+    pub fn paint(&mut self, segment: &Segment, deliver: impl FnMut(&Frame) -> Result<()>) -> Result<()> {
+        self.paint_over(segment, |painter, index, frames| painter.scenery(segment, index, frames), deliver)
+    }
+
+    /// Draws the segment's layers on what `under` leaves in the first of the frames.
+    pub(super) fn paint_over(
+        &mut self,
+        segment: &Segment,
+        under: impl Fn(&mut Self, i64, &mut [Frame; 3]) -> Result<()>,
+        mut deliver: impl FnMut(&Frame) -> Result<()>,
+    ) -> Result<()> {
         let mut frames = std::mem::take(&mut self.frames);
         let mut sprites = Sprites::new(segment);
         let painted = (0..segment.frames()).try_for_each(|index| {
-            self.scenery(segment, index, &mut frames)?;
+            under(self, index, &mut frames)?;
             sprites.draw(index, &mut self.feeds, &mut self.brush, &mut frames[0])?;
             self.feeds.tidy();
             deliver(&frames[0])
@@ -60,15 +70,17 @@ impl<'a> Painter<'a> {
     }
 
     fn picture(&mut self, segment: &Segment, (picture, start): &Showing, index: i64, out: &mut Frame) -> Result<()> {
+        self.show(picture, segment.at.start + start, index - start, out)
+    }
+
+    /// Frame `index` of a picture. A clip's decoder stays open for as long as `start` is the same.
+    pub(super) fn show(&mut self, picture: &Picture, start: i64, index: i64, out: &mut Frame) -> Result<()> {
         let hides_ground =
             |pane: &Placed| pane.area == whole(out) && pane.fit != Fit::Contain && !pane.asset.info.alpha;
         if !picture.panes.iter().any(hides_ground) {
             self.ground(&picture.ground, out);
         }
-        picture
-            .panes
-            .iter()
-            .try_for_each(|pane| self.pane(pane, picture.ground.0[0], segment.at.start + start, index - start, out))
+        picture.panes.iter().try_for_each(|pane| self.pane(pane, picture.ground.0[0], start, index, out))
     }
 
     fn ground(&mut self, fill: &Fill, out: &mut Frame) {
@@ -118,7 +130,7 @@ impl<'a> Painter<'a> {
 }
 
 /// Blurring a tiny copy and enlarging it looks the same as blurring the frame, for a hundredth of the work.
-fn blurred(source: &Frame, window: Area, ratio: f64) -> Frame {
+pub fn blurred(source: &Frame, window: Area, ratio: f64) -> Frame {
     const SIDE: f64 = 120.0;
     let mut small = thumbnail(source, window, even(SIDE * ratio.sqrt()), even(SIDE / ratio.sqrt()));
     for plane in COLOR_PLANES {

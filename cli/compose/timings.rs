@@ -10,6 +10,11 @@ use crate::workspace::{Project, Take};
 use crate::{parallel, textfile};
 
 /// A narration has its model's timings. A recording whose words are known gets an estimate from its pauses.
+pub fn spoken(project: &Project, slot: &Id, take: &Take, script: Option<&str>) -> Result<Option<Vec<Word>>> {
+    let row = project.row_at(take.row)?;
+    row.words().map(Ok).or_else(|| Some(estimate(project, slot, take, row.prompt().or(script)?))).transpose()
+}
+
 pub fn timings(project: &Project, situation: &Situation) -> Result<Timings> {
     let scenario = &situation.plan.scenario;
     let narrations =
@@ -18,10 +23,7 @@ pub fn timings(project: &Project, situation: &Situation) -> Result<Timings> {
         narrations.filter_map(|source| Some((source.slot.as_ref()?, situation.script(source)))).collect();
     let timed = parallel::map(&takes, parallel::cores(), |(slot, script)| {
         let Some(take) = situation.best(slot) else { return Ok(None) };
-        let row = project.row_at(take.row)?;
-        let said = row.prompt().or(*script);
-        let words = row.words().map(Ok).or_else(|| Some(estimate(project, slot, take, said?))).transpose()?;
-        Ok(words.map(|words| ((*slot).clone(), words)))
+        Ok(spoken(project, slot, take, *script)?.map(|words| ((*slot).clone(), words)))
     });
     let mut timings = timed.into_iter().filter_map(Result::transpose).collect::<Result<Timings>>()?;
     if let Some((slot, take)) = situation.plan.captions.as_ref().and_then(|slot| Some((slot, situation.best(slot)?))) {

@@ -11,7 +11,7 @@ use crate::calls::{Context, Patience};
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
-use crate::media::inspect;
+use crate::media::{Area, Inspection, inspect, still};
 use crate::money::Usd;
 use crate::scenario::Kind;
 use crate::workspace::{Event, Gate, Job, Origin, Project, Row, Take, Verdict, disk};
@@ -30,21 +30,29 @@ pub fn bring(context: &Context, project: &Project, slot: &Id, brought: Brought) 
     let Brought { file, name, kind, origin, note } = brought;
     // Judged where it is, so that a bad or huge file is refused before anything is copied.
     let before = fs_err::metadata(file)?;
-    let info = inspect(file, kind).map_err(|error| error.at(name))?.info;
+    let Inspection { mut info, still, .. } = inspect(file, kind).map_err(|error| error.at(name))?;
     let job = Job::create(&project.books()?, slot, None)?;
     let job = open(job, |job| {
         let copy = job.file(&take_file());
-        disk::copy(file, &copy).and_then(|()| disk::sync(&copy))?;
+        disk::copy(file, &copy)?;
         let after = fs_err::metadata(file)?;
         if (before.len(), before.modified()?) != (after.len(), after.modified()?) {
             return Err(Error::input("file_changed", format!("{name} changed while it was read"))
                 .hint("wait until it is saved, and run the command again"));
         }
-        let hash = Hash::of_file(&copy)?;
+        let original = Hash::of_file(&copy)?;
+        let mut hash = original.clone();
+        // Kept as PNG, so that the project opens in a browser and on a machine without libheif.
+        if let Some(photo) = still.filter(|_| matches!(info.format.as_str(), "heic" | "avif")) {
+            let png = still::png(&photo.within(Area::WHOLE, u32::MAX)?)?;
+            (hash, info.format) = (Hash::of_bytes(&png), "png".into());
+            disk::fill(&copy, png)?;
+        }
+        disk::sync(&copy)?;
         let row = Row {
             kind: Some(kind.unwrap_or(info.kind()).to_string()),
             input: json!({ "source": name }),
-            key: (origin == Origin::File).then(|| hash.clone()),
+            key: (origin == Origin::File).then_some(original),
             hash: Some(hash),
             media: Some(info),
             origin,

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use ffmpeg_sidecar::command::FfmpegCommand;
+
 use super::frame::Frame;
 use super::{Area, Hdr, Matrix, MediaInfo, VideoTrack, even, ffmpeg};
 use crate::error::Result;
@@ -72,7 +74,7 @@ impl ClipView {
         (width, height)
     }
 
-    fn filters(&self, first: u64) -> String {
+    pub(super) fn filters(&self, first: u64) -> String {
         let (track, (width, height)) = (self.track(), self.size);
         let [crop_width, crop_height, x, y] = self.stored_crop();
         let timing = format!(
@@ -109,29 +111,33 @@ impl ClipView {
         )
     }
 
-    fn start(&self, first: u64) -> Result<Child> {
-        let track = self.track();
-        let mut command = ffmpeg::command()?;
+    /// Opens the clip so that [`Self::filters`] can give frames from `first` on.
+    pub(super) fn add_input(&self, command: &mut FfmpegCommand, first: u64) {
         // Only indexed containers are sure to land on a keyframe before the time asked for.
         let margin = if matches!(self.info.format.as_str(), "mp4" | "mov" | "mkv" | "webm") { 0.0 } else { 20.0 };
         let seek_s = self.start_s + first as f64 / self.fps * self.speed - margin;
         if seek_s > 0.0 && !self.info.loops() {
             command.arg("-noaccurate_seek").seek(format!("{seek_s:.6}"));
         }
+        if self.rough {
+            command.args(ffmpeg::words("-skip_frame bidir -skip_loop_filter all"));
+        }
+        match self.track().codec.as_str() {
+            // ffmpeg's own decoders drop the transparency.
+            "vp9" if self.info.alpha => command.codec_video("libvpx-vp9"),
+            "vp8" if self.info.alpha => command.codec_video("libvpx"),
+            _ => &mut *command,
+        };
+        command.args(["-copyts", "-start_at_zero", "-reinit_filter:v", "0"]).args(ffmpeg::input(&self.path));
+    }
+
+    fn start(&self, first: u64) -> Result<Child> {
+        let (track, mut command) = (self.track(), ffmpeg::command()?);
         if !self.preview && track.stored_size.0 * track.stored_size.1 <= 1920 * 1088 {
             // One thread keeps up with the encoder at this size, with less work and memory.
             command.args(["-threads", "1", "-filter_threads", "1"]);
         }
-        if self.rough {
-            command.args(ffmpeg::words("-skip_frame bidir -skip_loop_filter all"));
-        }
-        match track.codec.as_str() {
-            // ffmpeg's own decoders drop the transparency.
-            "vp9" if self.info.alpha => command.codec_video("libvpx-vp9"),
-            "vp8" if self.info.alpha => command.codec_video("libvpx"),
-            _ => &mut command,
-        };
-        command.args(["-copyts", "-start_at_zero", "-reinit_filter", "0"]).args(ffmpeg::input(&self.path));
+        self.add_input(&mut command, first);
         command.map("0:V:0").args(["-vf", &self.filters(first)]);
         command.args(ffmpeg::words("-fps_mode passthrough -threads 1 -f rawvideo pipe:1"));
         let child = ffmpeg::spawn(command)?;

@@ -1,8 +1,8 @@
 //! What a delivered file must be.
 
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
+use super::boxes::starts_fast;
 use super::probe::Probe;
 use super::sound::{Levels, RATE};
 use crate::error::Result;
@@ -11,6 +11,19 @@ pub const LUFS: f64 = -14.0;
 pub const TRUE_PEAK_DB: f64 = -1.0;
 /// Quieter than this is silence, and stays so.
 pub const SILENCE_LUFS: f64 = -60.0;
+
+/// With the IPTC's term for it, which tools that look for such marks know.
+pub const GENERATED_MARK: &str =
+    "Contains AI-generated material (digitalSourceType: compositeWithTrainedAlgorithmicMedia)";
+
+/// How loud sound is to be, and the most that it may peak at.
+#[derive(Clone, Copy)]
+pub struct Loudness {
+    pub lufs: f64,
+    pub true_peak_db: f64,
+}
+
+pub const LOUDNESS: Loudness = Loudness { lufs: LUFS, true_peak_db: TRUE_PEAK_DB };
 
 pub struct Fault {
     pub code: &'static str,
@@ -27,20 +40,24 @@ pub struct Expected {
 }
 
 pub fn sound_faults(levels: &Levels) -> Vec<Fault> {
+    loudness_faults(levels, LOUDNESS)
+}
+
+pub fn loudness_faults(levels: &Levels, wanted: Loudness) -> Vec<Fault> {
     let Levels { lufs, true_peak_db, .. } = *levels;
     // A tenth of each margin is kept back, as meters differ a little.
     let checks = [
         (
-            lufs >= SILENCE_LUFS && (lufs - LUFS).abs() > 0.9,
+            lufs >= SILENCE_LUFS && (lufs - wanted.lufs).abs() > 0.9,
             "loudness",
             lufs,
-            format!("loudness is {lufs:.1} LUFS, not {LUFS}"),
+            format!("loudness is {lufs:.1} LUFS, not {}", wanted.lufs),
         ),
         (
-            true_peak_db > TRUE_PEAK_DB - 0.05,
+            true_peak_db > wanted.true_peak_db - 0.05,
             "true_peak",
             true_peak_db,
-            format!("true peak is {true_peak_db:.1} dBTP, over {TRUE_PEAK_DB}"),
+            format!("true peak is {true_peak_db:.1} dBTP, over {}", wanted.true_peak_db),
         ),
     ];
     checks
@@ -119,18 +136,4 @@ pub fn format_faults(path: &Path, probe: &Probe, expected: Option<Expected>) -> 
         );
     }
     Ok(faults)
-}
-
-/// Whether `moov` comes before `mdat`.
-fn starts_fast(path: &Path) -> Result<bool> {
-    let (mut file, mut header) = (fs_err::File::open(path)?, [0; 8]);
-    while file.read_exact(&mut header).is_ok() {
-        let size = u32::from_be_bytes([header[0], header[1], header[2], header[3]]);
-        match &header[4..] {
-            b"moov" => return Ok(true),
-            name if name == b"mdat" || size < 8 => break,
-            _ => file.seek(SeekFrom::Current(i64::from(size) - 8))?,
-        };
-    }
-    Ok(false)
 }

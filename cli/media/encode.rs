@@ -6,6 +6,7 @@ use std::path::Path;
 use ffmpeg_sidecar::command::FfmpegCommand;
 use serde::Serialize;
 
+use super::Container;
 use super::ffmpeg::{self, words};
 use super::frame::Frame;
 use super::sound::{Levels, RATE, Sample};
@@ -17,6 +18,9 @@ use crate::process::Child;
 /// Every frame rate that we offer divides this, so frames last whole ticks.
 const TIMESCALE: u32 = 90_000;
 const BT709: &str = "-colorspace bt709 -color_primaries bt709 -color_trc bt709 -color_range tv";
+/// Noise substitution invents peaks that no limiter has seen.
+pub(super) const AAC: &str = "-c:a aac -aac_coder fast -aac_pns 0";
+const TRANSPARENT_CODEC: &str = "libvpx-vp9";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -44,8 +48,47 @@ pub struct Encoding {
 impl Encoding {
     pub fn software(width: u32, height: u32, fps: u32, quality: Quality) -> Self {
         // Segments already run side by side, so more threads only help where cores outnumber them.
+        Self::x264(width, height, fps, quality, (parallel::cores() / 4).clamp(1, 4))
+    }
+
+    /// For a clip that is encoded in one piece, on all cores.
+    pub fn whole((width, height): (u32, u32), fps: u32, quality: Quality) -> Self {
+        Self::x264(width, height, fps, quality, all_threads())
+    }
+
+    /// Slow and small, and never over `most_kbits` a second if that is given.
+    pub fn compact(size: (u32, u32), fps: u32, crf: u8, most_kbits: Option<u32>) -> Self {
+        let cap = most_kbits.map(|kbits| format!("-maxrate {kbits}k -bufsize {kbits}k")).unwrap_or_default();
+        let options = format!("-preset medium -crf {crf} {cap} -threads {} -rc-lookahead 20", all_threads());
+        Self { options, ..Self::whole(size, fps, Quality::High) }
+    }
+
+    /// H.264 has no transparency.
+    pub fn transparent(size: (u32, u32), fps: u32) -> Self {
+        let options = "-deadline realtime -cpu-used 6 -row-mt 1 -crf 18 -b:v 0 -auto-alt-ref 0".into();
+        Self { codec: TRANSPARENT_CODEC.into(), options, ..Self::whole(size, fps, Quality::High) }
+    }
+
+    pub fn container(&self) -> Container {
+        if self.codec == TRANSPARENT_CODEC { Container::Matroska } else { Container::Mp4 }
+    }
+
+    /// A command whose first input is raw frames on its pipe.
+    pub(super) fn reading_frames(&self) -> Result<FfmpegCommand> {
+        let mut command = ffmpeg::command()?;
+        command.args(["-filter_threads", "1"]).args(words(BT709)).format("rawvideo").pix_fmt("yuv420p");
+        command.size(self.width, self.height).args(["-framerate", &self.fps.to_string()]);
+        command.args(words("-probesize 32 -threads 1")).input("pipe:0");
+        Ok(command)
+    }
+
+    pub(super) fn add_output(&self, command: &mut FfmpegCommand, only_stills: bool) {
+        command.codec_video(&self.codec).args(words(if only_stills { &self.still_options } else { &self.options }));
+        command.args(words(BT709)).args(words(&format!("-sar 1 -video_track_timescale {TIMESCALE} -fflags +bitexact")));
+    }
+
+    fn x264(width: u32, height: u32, fps: u32, quality: Quality, threads: usize) -> Self {
         // x264's threads give the same bytes each time only with `cpu-independent`.
-        let threads = (parallel::cores() / 4).clamp(1, 4);
         let x264 = |preset: &str, crf: f32, tuning: &str| {
             format!(
                 "-preset {preset} -crf {crf} -threads {threads} -x264-params {tuning}:stitchable=1:cpu-independent={}",
@@ -102,39 +145,39 @@ impl Encoding {
     }
 }
 
+/// x264's own choice, up to where more threads add memory faster than speed.
+fn all_threads() -> usize {
+    (parallel::cores() * 3 / 2).min(12)
+}
+
 pub struct Encoder(Child);
 
 impl Encoder {
     pub fn start(encoding: &Encoding, only_stills: bool, out: &Path) -> Result<Self> {
-        let Encoding { width, height, fps, codec, .. } = encoding;
-        let options = if only_stills { &encoding.still_options } else { &encoding.options };
-        let mut command = ffmpeg::command()?;
-        command.args(["-filter_threads", "1"]).args(words(BT709));
-        command.format("rawvideo").pix_fmt("yuv420p").size(*width, *height).args(["-framerate", &fps.to_string()]);
-        command.args(words("-probesize 32 -threads 1")).input("pipe:0").codec_video(codec).args(words(options));
-        command.args(words(BT709)).args(words(&format!("-sar 1 -video_track_timescale {TIMESCALE} -fflags +bitexact")));
+        let mut command = encoding.reading_frames()?;
+        encoding.add_output(&mut command, only_stills);
         command.format("mp4").arg(ffmpeg::file(out));
         Self::spawn(command)
     }
 
-    fn spawn(command: FfmpegCommand) -> Result<Self> {
+    pub(super) fn spawn(command: FfmpegCommand) -> Result<Self> {
         let child = ffmpeg::spawn(command)?;
         child.stdin.iter().for_each(|pipe| platform::widen_pipe(pipe, 256 << 10));
         Ok(Self(child))
     }
 
     pub fn write(&mut self, frame: &Frame) -> Result<()> {
+        self.write_bytes(frame.bytes())
+    }
+
+    pub(super) fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
         let pipe = self.0.stdin.as_mut().ok_or_else(|| Error::bug("the encoder is closed"))?;
-        platform::write_to_pipe(pipe, frame.bytes())
+        platform::write_to_pipe(pipe, bytes)
             .map_err(|error| ffmpeg::failed("encode", self.0.finish().err().unwrap_or(error.to_string())))
     }
 
     pub fn finish(mut self) -> Result<()> {
-        // Some versions exit 0 after failing to write the end of the file.
-        match self.0.finish() {
-            Ok(said) if !said.contains("Error") => Ok(()),
-            Ok(reason) | Err(reason) => Err(ffmpeg::failed("encode", reason)),
-        }
+        ffmpeg::finish_writing(&mut self.0, "encode")
     }
 }
 
@@ -150,8 +193,7 @@ impl SoundEncoder {
         const PRIMING: u64 = 1024;
         let mut command = ffmpeg::command()?;
         command.args(words(&format!("-probesize 32 -f f32le -ar {RATE} -ac 2 -i pipe:0 -map 0")));
-        // Noise substitution invents peaks that no limiter has seen.
-        command.codec_audio("aac").args(words("-aac_coder fast -aac_pns 0 -b:a 192k -flags +global_header"));
+        command.args(words(AAC)).args(words("-b:a 192k -flags +global_header"));
         // The tee muxer has a syntax of its own, which a folder's name must not meet.
         command.as_inner_mut().current_dir(out.parent().unwrap_or(out));
         command.format("tee").arg(format!("[f=mp4]{}|[f=adts]pipe:1", out.file_name().unwrap_or_default().display()));

@@ -1,10 +1,12 @@
 //! Finds ffmpeg and starts it on files that may not be trusted.
 
 use std::ffi::OsString;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use ffmpeg_sidecar::command::FfmpegCommand;
 
+use super::limits;
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::platform;
@@ -43,15 +45,15 @@ pub(super) fn file(path: &Path) -> OsString {
     name
 }
 
-pub(super) fn input(path: &Path) -> [OsString; 6] {
-    [
-        "-protocol_whitelist".into(),
-        "file".into(),
-        "-format_whitelist".into(),
-        CONTAINERS.into(),
-        "-i".into(),
-        file(path),
-    ]
+pub(super) fn input(path: &Path) -> Vec<OsString> {
+    // Decoders round a picture's width up for their own use.
+    input_within(path, u64::from(limits::CLIP_SIDE + 128).pow(2))
+}
+
+/// A decoder refuses a picture of more than `pixels` before it makes room for it.
+pub(super) fn input_within(path: &Path, pixels: u64) -> Vec<OsString> {
+    let options = format!("-protocol_whitelist file -format_whitelist {CONTAINERS} -max_pixels {pixels} -i");
+    words(&options).map(OsString::from).chain([file(path)]).collect()
 }
 
 pub(super) fn words(options: &str) -> impl Iterator<Item = &str> {
@@ -60,6 +62,26 @@ pub(super) fn words(options: &str) -> impl Iterator<Item = &str> {
 
 pub(super) fn spawn(command: FfmpegCommand) -> Result<Child> {
     Child::spawn(command.into())
+}
+
+/// Fails when long work should stop.
+pub type Check<'a> = &'a (dyn Fn() -> Result<()> + Sync);
+
+/// Runs a command that writes files, and asks `check` at each of its reports of progress.
+pub(super) fn run(mut command: FfmpegCommand, doing: &str, check: Check) -> Result<()> {
+    command.args(words("-progress pipe:1"));
+    let mut child = spawn(command)?;
+    BufReader::new(&mut child.stdout).lines().map_while(Result::ok).try_for_each(|_| check())?;
+    finish_writing(&mut child, doing)
+}
+
+pub(super) fn finish_writing(child: &mut Child, doing: &str) -> Result<()> {
+    // Some versions exit 0 after failing to write the end of the file.
+    let unwritten = |said: &str| said.lines().any(|line| line.contains("Error") && !line.contains("decod"));
+    match child.finish() {
+        Ok(said) if !unwritten(&said) => Ok(()),
+        Ok(reason) | Err(reason) => Err(failed(doing, reason)),
+    }
 }
 
 pub(super) fn failed(doing: &str, reason: String) -> Error {
@@ -75,6 +97,7 @@ pub(super) fn undecodable(reason: impl std::fmt::Display) -> Error {
 pub(super) fn finish_reading(child: &mut Child, path: &Path) -> Result<String> {
     child.finish().map_err(|reason| match child.broke_down() {
         true => failed("run", reason),
+        false if reason.contains("Picture size") => limits::clip_too_large(),
         false => undecodable(reason.replace(&format!("{}: ", file(path).display()), "")),
     })
 }

@@ -12,6 +12,7 @@ pub const LUMA: usize = 0;
 pub const COLOR_PLANES: Range<usize> = 0..3;
 const ALPHA: usize = 3;
 const HALF_ALPHA: usize = 4;
+const BLACK: [u8; 3] = [16, 128, 128];
 
 /// Planes Y, U and V, in ffmpeg's raw order. A frame with transparency also has alpha at full
 /// and at half size, and its colours are multiplied by it. Both sides are even.
@@ -138,13 +139,12 @@ impl Frame {
         // fringe. It leaves black where the picture is clear, which is then taken away.
         let mut colors = Self::new(pixmap.width(), pixmap.height(), false);
         colors.convert(yuv::rgba_to_yuv420, pixmap.data(), 4);
-        let black = [16, 128, 128];
-        COLOR_PLANES.for_each(|plane| frame.plane_mut(plane).fill(black[plane]));
+        COLOR_PLANES.for_each(|plane| frame.plane_mut(plane).fill(BLACK[plane]));
         frame.plane_mut(ALPHA).iter_mut().zip(pixmap.pixels()).for_each(|(alpha, pixel)| *alpha = pixel.alpha());
         frame.premultiply();
         for plane in COLOR_PLANES {
             for (value, color) in frame.plane_mut(plane).iter_mut().zip(colors.plane(plane).data) {
-                *value = (i16::from(*value) + i16::from(*color) - i16::from(black[plane])).clamp(0, 255) as u8;
+                *value = (i16::from(*value) + i16::from(*color) - i16::from(BLACK[plane])).clamp(0, 255) as u8;
             }
         }
         frame
@@ -169,8 +169,27 @@ impl Frame {
             .expect("the planes were sized for this picture");
     }
 
-    /// As RGB. Transparency is ignored, so give it opaque frames.
+    /// As RGB, or as RGBA with straight alpha if any of it is transparent.
     pub fn to_picture(&self) -> Result<DynamicImage> {
+        if !self.alpha {
+            return self.to_rgb();
+        }
+        // Over black, the colours are multiplied in RGB too.
+        let mut flat = self.clone();
+        for (plane, alpha) in COLOR_PLANES.filter_map(|plane| Some((plane, self.alpha_of(plane)?))) {
+            let values = flat.plane_mut(plane).iter_mut().zip(alpha.data);
+            values.for_each(|(value, alpha)| *value = value.saturating_add(share_of(BLACK[plane], 255 - alpha)));
+        }
+        let mut picture = flat.to_rgb()?.into_rgba8();
+        for (pixel, alpha) in picture.pixels_mut().zip(self.plane(ALPHA).data).filter(|(_, alpha)| **alpha < 255) {
+            pixel.0 =
+                pixel.0.map(|value| (u32::from(value) * 255).checked_div((*alpha).into()).unwrap_or(0).min(255) as u8);
+            pixel[3] = *alpha;
+        }
+        Ok(super::still::without_idle_alpha(picture.into()))
+    }
+
+    fn to_rgb(&self) -> Result<DynamicImage> {
         let (width, height) = (self.width as u32, self.height as u32);
         let planes = YuvPlanarImage {
             y_plane: self.plane(0).data,

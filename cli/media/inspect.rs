@@ -4,17 +4,47 @@ use std::io::Read;
 use std::path::Path;
 
 use super::probe::Probe;
-use super::sound::Levels;
+use super::sound::{self, Levels};
 use super::still::Still;
-use super::{MediaInfo, ffmpeg, subtitles};
+use super::{MediaInfo, boxes, ffmpeg, limits, subtitles};
 use crate::clock::rounded;
 use crate::error::{Error, Result, excerpt};
 use crate::scenario::Kind;
 use crate::textfile;
 
-const MAX_FILE_BYTES: u64 = 16 << 30;
-const MAX_SOURCE_SECONDS: f64 = 6.0 * 3600.0;
-const MAX_CLIP_SIDE: u32 = 8192;
+/// The containers with an index, whose picture can be copied into a new file of the same kind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Container {
+    Mp4,
+    Mov,
+    Matroska,
+}
+
+impl Container {
+    pub fn of(path: &Path) -> Option<Self> {
+        match infer::get_from_path(path).ok()??.extension() {
+            "mp4" | "m4v" | "m4a" => Some(Self::Mp4),
+            "mov" => Some(Self::Mov),
+            "mkv" | "webm" => Some(Self::Matroska),
+            _ => None,
+        }
+    }
+}
+
+/// The file's format, if that is one that never holds a moving picture.
+pub fn plain_sound(path: &Path) -> Option<&'static str> {
+    Some(infer::get_from_path(path).ok()??.extension())
+        .filter(|format| matches!(*format, "wav" | "mp3" | "flac" | "aac" | "aiff"))
+}
+
+/// The size of a file that may be opened: not a folder, a pipe or a device, and not too large.
+pub fn usable_bytes(path: &Path) -> Result<u64> {
+    let metadata = fs_err::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(Error::input("bad_path", "it is not a file").hint("name one file"));
+    }
+    limits::check_bytes(metadata.len()).map(|()| metadata.len())
+}
 
 /// A file's measurements, with what was decoded on the way so that gates need not decode again.
 #[derive(Default)]
@@ -22,29 +52,46 @@ pub struct Inspection {
     pub info: MediaInfo,
     pub still: Option<Still>,
     pub levels: Option<Levels>,
+    pub probe: Option<Probe>,
 }
 
 /// Fails unless the file can be used: as `wanted`, when that is given.
 pub fn inspect(path: &Path, wanted: Option<Kind>) -> Result<Inspection> {
-    let found = identify(path, wanted)?;
-    match wanted {
-        Some(wanted) if !found.info.serves_as(wanted) => {
-            let mute = if wanted.is_sound() && found.info.video.is_some() { " with no sound" } else { "" };
-            Err(Error::input("wrong_kind", format!("it holds {}{mute} where {wanted} is needed", found.info.kind()))
-                .hint("use another file, or another slot"))
+    let found = identify(path, wanted)?.map_or_else(|| container(path, wanted), Ok)?;
+    wanted.into_iter().try_for_each(|wanted| found.info.require(wanted)).map(|()| found)
+}
+
+/// As [`inspect`], but a clip or sound is only described, which is quick however long it is.
+pub fn outline(path: &Path) -> Result<Inspection> {
+    if let Some(found) = identify(path, None)? {
+        return Ok(found);
+    }
+    let probe = Probe::outline(path)?;
+    let mut info = MediaInfo { generated: boxes::is_marked(path)?, ..describe(&probe)? };
+    if info.video.is_none() {
+        info.duration_s = Some(rounded(probe.sound_length())).filter(|length| *length > 0.0).ok_or_else(empty)?;
+    }
+    Ok(Inspection { info, probe: Some(probe), ..Inspection::default() })
+}
+
+impl MediaInfo {
+    pub fn require(&self, wanted: Kind) -> Result<()> {
+        if self.serves_as(wanted) {
+            return Ok(());
         }
-        _ => Ok(found),
+        let mute = if wanted.is_sound() && self.video.is_some() { " with no sound" } else { "" };
+        Err(Error::input("wrong_kind", format!("it holds {}{mute} where {wanted} is needed", self.kind()))
+            .hint("use another file, or another slot"))
     }
 }
 
-fn identify(path: &Path, wanted: Option<Kind>) -> Result<Inspection> {
-    let metadata = fs_err::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(Error::input("bad_path", "it is not a file").hint("name one file"));
-    }
-    if metadata.len() > MAX_FILE_BYTES {
-        return Err(Error::input("too_large", format!("a file may have {} GiB at most", MAX_FILE_BYTES >> 30)));
-    }
+fn empty() -> Error {
+    ffmpeg::undecodable("it has neither picture nor sound")
+}
+
+/// Opens whatever is not for ffmpeg to read.
+fn identify(path: &Path, wanted: Option<Kind>) -> Result<Option<Inspection>> {
+    usable_bytes(path)?;
     let mut head = Vec::new();
     fs_err::File::open(path)?.take(4096).read_to_end(&mut head)?;
     if head.is_empty() {
@@ -52,19 +99,17 @@ fn identify(path: &Path, wanted: Option<Kind>) -> Result<Inspection> {
     }
     let (text, _, _) = encoding_rs::UTF_8.decode(&head);
     let is_text = !text.chars().any(|c| c.is_control() && !c.is_whitespace());
-    match infer::get(&head).map(|kind| kind.extension()) {
+    let found = match infer::get(&head).map(|kind| kind.extension()) {
         _ if is_text || wanted == Some(Kind::Captions) => textual(path, &text, wanted),
         Some(format @ ("png" | "jpg" | "webp" | "bmp" | "tif")) => still(Still::open(path)?, format),
         Some("gif") if !Still::is_animated_gif(path) => still(Still::open(path)?, "gif"),
         Some(format @ ("ttf" | "otf")) => Ok(plain(format, 0.0)),
-        Some(format @ ("heif" | "avif")) => {
-            let name = if format == "heif" { "HEIC" } else { "AVIF" };
-            Err(Error::input("unsupported_format", format!("it is a {name} photo, which Ralphy cannot open")).hint(
-                "convert it with `heif-convert PHOTO photo.jpg` (macOS: `sips -s format jpeg PHOTO --out photo.jpg`)",
-            ))
-        }
-        _ => container(path, wanted),
-    }
+        Some("heif") => still(Still::open_as(path, "heic")?, "heic"),
+        // A sequence has a track like any clip's.
+        Some("avif") if head.get(8..12) != Some(b"avis") => still(Still::open_as(path, "avif")?, "avif"),
+        _ => return Ok(None),
+    };
+    found.map(Some)
 }
 
 fn plain(format: &str, duration_s: f64) -> Inspection {
@@ -77,7 +122,7 @@ fn plain(format: &str, duration_s: f64) -> Inspection {
 fn still(still: Still, format: &str) -> Result<Inspection> {
     let (width, height) = still.size();
     let info = MediaInfo { format: format.into(), width, height, alpha: still.has_alpha(), ..MediaInfo::default() };
-    Ok(Inspection { info, still: Some(still), levels: None })
+    Ok(Inspection { info, still: Some(still), ..Inspection::default() })
 }
 
 fn textual(path: &Path, head: &str, wanted: Option<Kind>) -> Result<Inspection> {
@@ -104,15 +149,16 @@ fn textual(path: &Path, head: &str, wanted: Option<Kind>) -> Result<Inspection> 
 pub fn describe(probe: &Probe) -> Result<MediaInfo> {
     let mut info =
         MediaInfo { format: extension(probe).into(), has_audio: probe.audio().is_some(), ..MediaInfo::default() };
-    if probe.streams.iter().any(|stream| probe.length(stream) > MAX_SOURCE_SECONDS) {
-        return Err(Error::input("too_large", "it plays for longer than the limit of 6 hours").hint("use a part of it"));
-    }
+    probe.streams.iter().try_for_each(|stream| limits::check_seconds(probe.length(stream)))?;
+    info.delivery_sound = probe.audio().is_some_and(|audio| {
+        audio.codec_name == "aac" && audio.channels == 2 && audio.sample_rate.parse() == Ok(sound::RATE)
+    });
     if let Some(video) = probe.video() {
+        if video.width.max(video.height).max(video.display_size().0).max(video.display_size().1) > limits::CLIP_SIDE {
+            return Err(limits::clip_too_large());
+        }
         if video.pix_fmt.is_empty() || video.width < 2 || video.height < 2 {
             return Err(ffmpeg::undecodable(format!("its {} picture cannot be read", video.codec_name)));
-        }
-        if video.width.max(video.height) > MAX_CLIP_SIDE {
-            return Err(Error::input("too_large", format!("a clip may be {MAX_CLIP_SIDE} pixels a side at most")));
         }
         let length = probe.length(video);
         if length <= 0.0 || probe.is_cut_short() {
@@ -120,27 +166,27 @@ pub fn describe(probe: &Probe) -> Result<MediaInfo> {
         }
         (info.width, info.height) = video.display_size();
         (info.duration_s, info.alpha) = (rounded(length), video.has_alpha());
-        info.video = Some(video.track(rounded(probe.times(video).len() as f64 / length)));
+        info.video = Some(video.track(rounded(probe.rate(video))));
     }
     Ok(info)
 }
 
 fn container(path: &Path, wanted: Option<Kind>) -> Result<Inspection> {
     let probe = Probe::of(path)?;
-    let mut info = describe(&probe)?;
+    let mut info = MediaInfo { generated: boxes::is_marked(path)?, ..describe(&probe)? };
     let listen = info.video.is_none() || wanted.is_some_and(Kind::is_sound);
     let levels = probe.audio().filter(|_| listen).map(|audio| Levels::of(path, audio)).transpose()?;
     match &levels {
         Some(levels) if levels.duration_s > 0.0 => {
-            info.sound_end_s = rounded(levels.spans(0.1).last().map_or(0.0, |span| span.end));
+            info.sound_end_s = sound::end_s(&levels.envelope);
             if info.video.is_none() {
                 info.duration_s = rounded(levels.duration_s);
             }
         }
-        _ if info.video.is_none() => return Err(ffmpeg::undecodable("it has neither picture nor sound")),
+        _ if info.video.is_none() => return Err(empty()),
         _ => {}
     }
-    Ok(Inspection { info, still: None, levels })
+    Ok(Inspection { info, levels, ..Inspection::default() })
 }
 
 fn extension(probe: &Probe) -> &str {

@@ -1,20 +1,25 @@
 //! Reads and writes pictures, clips and sound. The only code that runs ffmpeg.
 
+pub mod boxes;
 pub mod clip;
 pub mod delivery;
 pub mod download;
 pub mod encode;
 pub mod ffmpeg;
 pub mod frame;
+mod heif;
 mod inspect;
+pub mod limits;
+pub mod movie;
 pub mod probe;
+pub mod samples;
 pub mod shots;
 pub mod sound;
 pub mod still;
 pub mod subtitles;
 pub mod words;
 
-pub use inspect::{Inspection, describe, inspect};
+pub use inspect::{Container, Inspection, describe, inspect, outline, plain_sound, usable_bytes};
 use serde::{Deserialize, Serialize};
 
 use crate::scenario::Kind;
@@ -36,6 +41,9 @@ pub struct MediaInfo {
     pub alpha: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub has_audio: bool,
+    /// Its sound is AAC, in stereo at 48 kHz, so an edit can copy it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delivery_sound: bool,
     /// Where the last audible sound of an audio file ends.
     #[serde(skip_serializing_if = "is_default")]
     pub sound_end_s: f64,

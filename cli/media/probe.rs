@@ -1,4 +1,4 @@
-//! One run of ffprobe: a file's streams, and the times of all their packets.
+//! One run of ffprobe: a file's streams, and the times of their packets.
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
@@ -6,8 +6,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Hdr, Matrix, VideoTrack, ffmpeg};
-use crate::error::Result;
+use super::{Container, Hdr, Matrix, VideoTrack, ffmpeg, limits};
+use crate::error::{Error, Result};
 use crate::process::{self, Child};
 
 #[derive(Default, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Probe {
     pub format: Format,
     pub streams: Vec<Stream>,
     packets: Vec<Packet>,
+    /// Only the packets from the last keyframe on were read.
+    #[serde(skip)]
+    tail: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,7 +45,9 @@ pub struct Stream {
     pub color_primaries: String,
     pub sample_rate: String,
     pub channels: u32,
+    start_time: String,
     duration: String,
+    nb_frames: String,
     sample_aspect_ratio: String,
     time_base: String,
     disposition: BTreeMap<String, u8>,
@@ -70,11 +75,58 @@ fn fraction(text: &str) -> Option<f64> {
     Some(above.parse::<f64>().ok()? / below.parse::<f64>().ok()?).filter(|value| value.is_normal())
 }
 
+/// About ten minutes of a clip, and a fifth of a second to list.
+const FEW_PACKETS: usize = 50_000;
+
 impl Probe {
+    /// With every packet.
     pub fn of(path: &Path) -> Result<Self> {
+        let start = Self::listing(path, "", FEW_PACKETS)?;
+        if start.packets.len() < FEW_PACKETS {
+            return Ok(start);
+        }
+        start.check_declared_length()?;
+        let too_many = || {
+            Error::input(
+                "too_large",
+                format!("it has over {} million frames and blocks of sound", limits::PACKETS / 1_000_000),
+            )
+            .hint("use a part of it")
+        };
+        Some(Self::listing(path, "", limits::PACKETS)?)
+            .filter(|all| all.packets.len() < limits::PACKETS)
+            .ok_or_else(too_many)
+    }
+
+    /// Enough to describe the file. Where there is an index, that takes the same time at any length.
+    pub fn outline(path: &Path) -> Result<Self> {
+        if Container::of(path).is_some() {
+            let tail = Self { tail: true, ..Self::listing(path, "999999", FEW_PACKETS).unwrap_or_default() };
+            tail.check_declared_length()?;
+            let reached = tail.video().or(tail.audio()).is_some_and(|stream| !tail.times(stream).is_empty());
+            if reached && tail.packets.len() < FEW_PACKETS && !tail.is_cut_short() {
+                return Ok(tail);
+            }
+        }
+        Self::of(path)
+    }
+
+    /// Refuses a file whose header says that it is too long.
+    pub fn check_header(path: &Path) -> Result<()> {
+        Self::listing(path, "", 1)?.check_declared_length()
+    }
+
+    fn check_declared_length(&self) -> Result<()> {
+        // For these the figure may be a guess from the first frames' bit rate.
+        let guessed = matches!(self.format.format_name.as_str(), "mp3" | "aac");
+        limits::check_seconds(self.format.duration.parse().ok().filter(|_| !guessed).unwrap_or(0.0))
+    }
+
+    fn listing(path: &Path, from_s: &str, packets: usize) -> Result<Self> {
         let mut command = process::command(ffmpeg::locate("ffprobe")?);
         command.args(ffmpeg::words("-v error -of json=compact=1 -show_format -show_streams -show_entries"));
-        command.arg("packet=stream_index,pts,dts,duration").args(ffmpeg::input(path));
+        command.arg("packet=stream_index,pts,dts,duration").args(["-read_intervals", &format!("{from_s}%+#{packets}")]);
+        command.args(ffmpeg::input(path));
         let mut child = Child::spawn(command)?;
         let parsed = serde_json::from_reader(BufReader::new(&mut child.stdout));
         let _ = std::io::copy(&mut child.stdout, &mut std::io::sink());
@@ -92,10 +144,14 @@ impl Probe {
         self.streams.iter().find(|stream| stream.codec_type == "audio")
     }
 
+    fn origin_s(&self) -> f64 {
+        self.format.start_time.parse().unwrap_or(0.0)
+    }
+
     /// When each packet of a stream starts and ends, in seconds from the file's start, in order.
     pub fn times(&self, stream: &Stream) -> Vec<(f64, f64)> {
         let tick = fraction(&stream.time_base).unwrap_or_default();
-        let origin = self.format.start_time.parse().unwrap_or(0.0);
+        let origin = self.origin_s();
         let packets = self.packets.iter().filter(|packet| packet.stream_index == stream.index);
         let ticks = packets.filter_map(|packet| Some((packet.pts.or(packet.dts)? as f64, packet.duration as f64)));
         let mut times: Vec<_> = ticks.map(|(at, length)| (at * tick - origin, (at + length) * tick - origin)).collect();
@@ -107,14 +163,32 @@ impl Probe {
     pub fn length(&self, stream: &Stream) -> f64 {
         let times = self.times(stream);
         let end = times.last().map_or(0.0, |last| last.1);
-        let start = times.first().map_or(0.0, |first| first.0.max(0.0));
-        stream.duration.parse().map_or(end, |declared: f64| end.min(start + declared))
+        let declared_start = stream.start_time.parse().map_or(0.0, |start: f64| start - self.origin_s());
+        let start = if self.tail { declared_start } else { times.first().map_or(0.0, |first| first.0) };
+        stream.duration.parse().map_or(end, |declared: f64| end.min(start.max(0.0) + declared))
+    }
+
+    /// How long the sound plays. A bare stream's header may only guess at it.
+    pub fn sound_length(&self) -> f64 {
+        let packets_end = |audio: &Stream| self.times(audio).last().map_or(0.0, |last| last.1);
+        self.audio().map_or(0.0, |audio| if self.tail { self.length(audio) } else { packets_end(audio) })
+    }
+
+    /// Frames a second, on average.
+    pub fn rate(&self, stream: &Stream) -> f64 {
+        let (times, length) = (self.times(stream), self.length(stream));
+        match (self.tail, stream.nb_frames.parse::<f64>(), &times[..]) {
+            (true, Ok(frames @ 1.0..), _) => frames / length,
+            (true, _, [first, .., last]) if last.0 > first.0 => (times.len() - 1) as f64 / (last.0 - first.0),
+            (true, _, [only, ..]) if only.1 > only.0 => 1.0 / (only.1 - only.0),
+            _ => times.len() as f64 / length,
+        }
     }
 
     /// Whether the packets stop well before the length that the header promises.
     pub fn is_cut_short(&self) -> bool {
         let present = self.streams.iter().filter_map(|stream| self.times(stream).last().map(|last| last.1));
-        let present = present.fold(0.0, f64::max) + self.format.start_time.parse().unwrap_or(0.0_f64).max(0.0);
+        let present = present.fold(0.0, f64::max) + self.origin_s().max(0.0);
         self.format.duration.parse().is_ok_and(|promised: f64| promised - present > 0.25 + promised / 100.0)
     }
 }

@@ -14,6 +14,8 @@ use crate::process::read_up_to;
 /// Everything is mixed as 32-bit float stereo at this rate.
 pub const RATE: u32 = 48_000;
 pub type Sample = [f32; 2];
+/// The samples over which sound fades at a cut: enough to stop a click, and too few to hear.
+pub const EDGE: u64 = RATE as u64 / 200;
 /// The step of a loudness envelope.
 pub const HOP_S: f64 = 0.01;
 /// Stands for the level of silence, which JSON cannot hold.
@@ -25,6 +27,11 @@ pub fn gain(decibels: f64) -> f32 {
 
 pub fn decibels(gain: f64) -> f64 {
     (20.0 * gain.log10()).max(SILENT_DB)
+}
+
+/// A level as a report gives it.
+pub fn tenths(decibels: f64) -> f64 {
+    (decibels * 10.0).round() / 10.0
 }
 
 /// Integrated loudness and peak of a stream of interleaved samples.
@@ -55,7 +62,7 @@ impl Meter {
         lufs.unwrap_or(SILENT_DB).max(SILENT_DB)
     }
 
-    fn true_peak_db(&self) -> f64 {
+    pub fn true_peak_db(&self) -> f64 {
         let peaks = (0..self.meter.channels()).filter_map(|channel| self.meter.true_peak(channel).ok());
         decibels(peaks.fold(0.0, f64::max))
     }
@@ -135,6 +142,11 @@ pub fn spans(envelope: &[f32], min_gap_s: f64) -> Vec<Range<f64>> {
     runs(envelope.iter().map(|level| *level > (loudest - 35.0).max(-70.0)), HOP_S, min_gap_s)
 }
 
+/// Where the last audible sound ends.
+pub fn end_s(envelope: &[f32]) -> f64 {
+    crate::clock::rounded(spans(envelope, 0.1).last().map_or(0.0, |span| span.end))
+}
+
 /// The stretches, in seconds, over which `flags` hold, joined across gaps under `min_gap_s`.
 pub fn runs(flags: impl IntoIterator<Item = bool>, step_s: f64, min_gap_s: f64) -> Vec<Range<f64>> {
     let mut runs: Vec<Range<f64>> = Vec::new();
@@ -148,23 +160,6 @@ pub fn runs(flags: impl IntoIterator<Item = bool>, step_s: f64, min_gap_s: f64) 
     runs
 }
 
-/// Writes up to `length_s` of a file's sound, from `start_s` and at `speed`, as raw mixing samples.
-pub fn decode(path: &Path, start_s: f64, length_s: f64, speed: f64, out: &Path) -> Result<()> {
-    let mut command = ffmpeg::command()?;
-    if start_s > 0.0 {
-        command.seek(start_s.to_string());
-    }
-    // Gaps and a late start become silence, which keeps sound in step with the picture.
-    let mut filters = format!("aresample={RATE}:async=1:first_pts=0");
-    if speed != 1.0 {
-        // In two steps, as one reaches only from half to double.
-        filters += &format!(",atempo={0},atempo={0}", speed.sqrt());
-    }
-    command.args(ffmpeg::input(path)).map("0:a:0").args(["-af", &filters]).duration(length_s.to_string());
-    command.args(ffmpeg::words("-ac 2 -f f32le")).arg(ffmpeg::file(out));
-    ffmpeg::spawn(command)?.finish().map(drop).map_err(|reason| ffmpeg::failed("decode sound", reason))
-}
-
 /// A stretch of a file's sound as mono FLAC, for a service that listens to speech.
 pub fn speech_excerpt(path: &Path, span: &Range<f64>, out: &Path) -> Result<()> {
     let mut command = ffmpeg::command()?;
@@ -174,11 +169,14 @@ pub fn speech_excerpt(path: &Path, span: &Range<f64>, out: &Path) -> Result<()> 
     ffmpeg::spawn(command)?.finish().map(drop).map_err(|reason| ffmpeg::failed("cut sound", reason))
 }
 
+pub(super) fn wav_spec(channels: u16, sample_rate: u32) -> hound::WavSpec {
+    hound::WavSpec { channels, sample_rate, bits_per_sample: 16, sample_format: hound::SampleFormat::Int }
+}
+
 /// Interleaved 16-bit samples as a WAV file.
 pub fn wav(samples: impl IntoIterator<Item = i16>, channels: u16, sample_rate: u32) -> Result<Vec<u8>> {
-    let spec = hound::WavSpec { channels, sample_rate, bits_per_sample: 16, sample_format: hound::SampleFormat::Int };
     let mut bytes = Cursor::new(Vec::new());
-    let mut writer = hound::WavWriter::new(&mut bytes, spec).map_err(ffmpeg::undecodable)?;
+    let mut writer = hound::WavWriter::new(&mut bytes, wav_spec(channels, sample_rate)).map_err(ffmpeg::undecodable)?;
     samples.into_iter().try_for_each(|sample| writer.write_sample(sample)).map_err(ffmpeg::undecodable)?;
     writer.finalize().map_err(ffmpeg::undecodable)?;
     Ok(bytes.into_inner())

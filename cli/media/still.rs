@@ -2,6 +2,7 @@
 
 use std::io::{BufReader, Cursor};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use fast_image_resize::images::{Image, ImageRef};
 use fast_image_resize::{PixelType, ResizeOptions, Resizer};
@@ -11,13 +12,15 @@ use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageReader, RgbImage,
 use moxcms::{ColorProfile, DataColorSpace, Layout};
 use resvg::{tiny_skia, usvg};
 
-use super::Area;
 use super::ffmpeg::undecodable;
+use super::{Area, MediaInfo, heif, limits};
 use crate::error::{Error, Result};
 use crate::hash::Hash;
+use crate::scenario::Color;
 use crate::{embedded, textfile};
 
-const MAX_PIXELS: u64 = 128_000_000;
+/// What a decoder may spend on a header and its rows; a PNG's packed profile could unpack to any size.
+const HEADER_BYTES: u64 = 256 << 20;
 
 pub enum Still {
     /// 8-bit RGB or RGBA as stored. Turning and converting wait until it has been made small.
@@ -32,26 +35,20 @@ pub enum Still {
 impl Still {
     pub fn open(path: &Path) -> Result<Self> {
         let mut reader = ImageReader::new(BufReader::new(fs_err::File::open(path)?)).with_guessed_format()?;
-        reader.no_limits();
+        let mut allowed = image::Limits::no_limits();
+        allowed.max_alloc = Some(HEADER_BYTES);
+        reader.limits(allowed);
         let mut decoder = reader.into_decoder().map_err(undecodable)?;
-        let (width, height) = decoder.dimensions();
-        if u64::from(width) * u64::from(height) > MAX_PIXELS {
-            let limit = MAX_PIXELS / 1_000_000;
-            return Err(Error::input("too_large", format!("{width}x{height} is over the limit of {limit} megapixels"))
-                .hint("save the picture at a smaller size"));
-        }
+        limits::check_pixels(decoder.dimensions())?;
+        decoder.set_limits(image::Limits::no_limits()).map_err(undecodable)?;
         let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
         let profile = decoder.icc_profile().ok().flatten().and_then(|bytes| ColorProfile::new_from_slice(&bytes).ok());
-        let profile = profile.filter(|profile| profile.color_space == DataColorSpace::Rgb).map(Box::new);
-        let decoded = DynamicImage::from_decoder(decoder).map_err(undecodable)?;
-        let pixels = if decoded.color().has_alpha() {
-            let rgba = decoded.into_rgba8();
-            let opaque = rgba.pixels().all(|pixel| pixel[3] == 255);
-            if opaque { DynamicImage::from(rgba).into_rgb8().into() } else { rgba.into() }
-        } else {
-            decoded.into_rgb8().into()
-        };
-        Ok(Self::Raster { pixels, orientation, profile })
+        let profile = profile.filter(|profile| profile.color_space == DataColorSpace::Rgb);
+        Ok(Self::raster(DynamicImage::from_decoder(decoder).map_err(undecodable)?, orientation, profile))
+    }
+
+    pub(super) fn raster(decoded: DynamicImage, orientation: Orientation, profile: Option<ColorProfile>) -> Self {
+        Self::Raster { pixels: without_idle_alpha(decoded), orientation, profile: profile.map(Box::new) }
     }
 
     /// From 8-bit sRGB that is already upright.
@@ -71,19 +68,31 @@ impl Still {
             fonts.set_sans_serif_family("Montserrat");
             fonts
         });
+        let (embedded, oversized) = (usvg::ImageHrefResolver::default_data_resolver(), OnceLock::new());
         let mut resolvers = usvg::Resolvers { font: &font, ..Default::default() };
         // A drawing may embed pictures, but not name other files.
         resolvers.image_href.resolve_string = Box::new(|_, _, _| None);
-        Ok(Self::Vector(usvg::Tree::from_str(&text, &Default::default(), &resolvers).map_err(undecodable)?.into()))
+        resolvers.image_href.resolve_data = Box::new(|mime, data, options, resolvers| {
+            let size = ImageReader::new(Cursor::new(&*data)).with_guessed_format().ok()?.into_dimensions();
+            limits::check_pixels(size.unwrap_or_default()).map_err(|error| oversized.set(error)).ok()?;
+            // A packed drawing could unpack to any size.
+            (!infer::archive::is_gz(&data)).then(|| embedded(mime, data, options, resolvers))?
+        });
+        let tree = usvg::Tree::from_str(&text, &Default::default(), &resolvers).map_err(undecodable)?;
+        oversized.get().cloned().map_or(Ok(Self::Vector(tree.into())), Err)
     }
 
     pub fn open_as(path: &Path, format: &str) -> Result<Self> {
-        if format == "svg" { Self::open_svg(path) } else { Self::open(path) }
+        match format {
+            "svg" => Self::open_svg(path),
+            "heic" | "avif" => heif::open(path, format),
+            _ => Self::open(path),
+        }
     }
 
     pub fn is_animated_gif(path: &Path) -> bool {
         let decoder = fs_err::File::open(path).ok().and_then(|file| GifDecoder::new(BufReader::new(file)).ok());
-        let small = |decoder: &GifDecoder<_>| decoder.total_bytes() / 4 <= MAX_PIXELS;
+        let small = |decoder: &GifDecoder<_>| decoder.total_bytes() / 4 <= limits::STILL_PIXELS;
         decoder.filter(small).is_some_and(|decoder| decoder.into_frames().take(2).flatten().count() == 2)
     }
 
@@ -109,6 +118,7 @@ impl Still {
 
     /// The part `area`, in shares, at the given size: RGB, or RGBA with straight alpha.
     pub fn region(&self, area: Area, width: u32, height: u32) -> Result<DynamicImage> {
+        limits::check_pixels((width, height))?;
         match self {
             Self::Raster { pixels, orientation, profile } => {
                 let (width, height) = turned(*orientation, width, height);
@@ -135,6 +145,21 @@ impl Still {
         let side = |pixels: f64| ((pixels * scale).round() as u32).max(1);
         self.region(area, side(part.width), side(part.height))
     }
+}
+
+/// As 8-bit RGB, or RGBA if any of it is transparent.
+pub fn without_idle_alpha(picture: DynamicImage) -> DynamicImage {
+    if !picture.color().has_alpha() {
+        return picture.into_rgb8().into();
+    }
+    let rgba = picture.into_rgba8();
+    if rgba.pixels().all(|pixel| pixel[3] == 255) { DynamicImage::from(rgba).into_rgb8().into() } else { rgba.into() }
+}
+
+/// What [`super::inspect`] would say of the picture, once it is saved in `format`.
+pub fn described(picture: &DynamicImage, format: &str) -> MediaInfo {
+    let (width, height, alpha) = (picture.width(), picture.height(), picture.color().has_alpha());
+    MediaInfo { format: format.into(), width, height, alpha, ..MediaInfo::default() }
 }
 
 fn is_transposed(orientation: Orientation) -> bool {
@@ -204,10 +229,14 @@ pub fn to_pixmap(picture: &DynamicImage) -> tiny_skia::Pixmap {
 }
 
 pub fn on_white(picture: &DynamicImage) -> DynamicImage {
+    on_color(picture, Color::WHITE)
+}
+
+pub fn on_color(picture: &DynamicImage, ground: Color) -> DynamicImage {
     if !picture.color().has_alpha() {
         return picture.clone();
     }
-    let mut ground = RgbaImage::from_pixel(picture.width(), picture.height(), [255; 4].into());
+    let mut ground = RgbaImage::from_pixel(picture.width(), picture.height(), ground.alpha(255).0.into());
     image::imageops::overlay(&mut ground, picture, 0, 0);
     DynamicImage::from(ground).into_rgb8().into()
 }
@@ -224,7 +253,24 @@ pub fn for_sending(picture: &DynamicImage) -> Result<Vec<u8>> {
     if picture.color().has_alpha() {
         return png(picture);
     }
+    jpeg(picture, 93)
+}
+
+/// For an opaque picture.
+pub fn jpeg(picture: &DynamicImage, quality: u8) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, 93)).map_err(Error::bug)?;
+    picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality)).map_err(unwritable)?;
     Ok(bytes)
+}
+
+/// Lossless.
+pub fn webp(picture: &DynamicImage) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    picture.write_with_encoder(image::codecs::webp::WebPEncoder::new_lossless(&mut bytes)).map_err(unwritable)?;
+    Ok(bytes)
+}
+
+fn unwritable(error: image::ImageError) -> Error {
+    Error::input("too_large", format!("the picture does not fit the format: {error}"))
+        .hint("use PNG, or a smaller size")
 }

@@ -1,0 +1,132 @@
+//! Writes a clip in one run of ffmpeg, from a picture and a sound that are each copied or encoded.
+
+use std::path::Path;
+
+use ffmpeg_sidecar::command::FfmpegCommand;
+
+use super::Container;
+use super::clip::ClipView;
+use super::delivery::GENERATED_MARK;
+use super::encode::{AAC, Encoder, Encoding};
+use super::ffmpeg::{self, Check, words};
+use super::samples::SoundView;
+use super::sound::{EDGE, RATE};
+use crate::error::Result;
+
+#[derive(Clone, Copy)]
+pub enum Soundtrack<'a> {
+    None,
+    /// AAC, as it is.
+    Copied(&'a Path),
+    /// Encoded at so many kbit/s, and padded or cut to exactly the view's length.
+    Read(SoundView<'a>, u32),
+}
+
+pub struct Movie<'a> {
+    pub sound: Soundtrack<'a>,
+    pub generated: bool,
+    pub out: &'a Path,
+}
+
+impl Movie<'_> {
+    /// With the picture of `source` untouched.
+    pub fn copy(&self, source: &Path, container: Container, check: Check) -> Result<()> {
+        let mut command = ffmpeg::command()?;
+        command.args(ffmpeg::input(source));
+        self.add_sound(&mut command, Some(source), container);
+        command.map("0:V:0").codec_video("copy");
+        ffmpeg::run(self.closed(command, container), "copy the picture", check)
+    }
+
+    /// With `frames` of `view`, which never leave ffmpeg. A clip that ends early gives fewer.
+    pub fn recode(&self, view: &ClipView, frames: u64, encoding: &Encoding, check: Check) -> Result<()> {
+        let mut command = ffmpeg::command()?;
+        view.add_input(&mut command, 0);
+        self.add_sound(&mut command, Some(&view.path), encoding.container());
+        let filters = format!("{},setsar=1,tpad=stop=3:stop_mode=clone,trim=end_frame={frames}", view.filters(0));
+        command.map("0:V:0").args(["-vf", &filters, "-fps_mode", "cfr", "-r", &encoding.fps.to_string()]);
+        encoding.add_output(&mut command, false);
+        ffmpeg::run(self.closed(command, encoding.container()), "encode", check)
+    }
+
+    /// With the frames that are written to the encoder.
+    pub fn painted(&self, encoding: &Encoding) -> Result<Encoder> {
+        let mut command = encoding.reading_frames()?;
+        self.add_sound(&mut command, None, encoding.container());
+        encoding.add_output(command.map("0:v"), false);
+        Encoder::spawn(self.closed(command, encoding.container()))
+    }
+
+    /// Opens the sound's file, unless it is `open` already as the first input.
+    fn add_sound(&self, command: &mut FfmpegCommand, open: Option<&Path>, container: Container) {
+        let Some(path) = self.sound_path() else { return };
+        if open != Some(path) {
+            command.args(ffmpeg::input(path));
+        }
+        let Soundtrack::Read(view, kbits) = self.sound else {
+            command.codec_audio("copy");
+            return;
+        };
+        let (start_s, samples) = (view.start_s, (view.length_s * f64::from(RATE)).round());
+        let filters = format!(
+            "atrim=start={start_s:.6},asetpts=PTS-{start_s:.6}/TB,{},apad,atrim=end_sample={samples},\
+             afade=in:ns={EDGE},afade=out:ss={}:ns={EDGE}",
+            view.filters(),
+            (samples - EDGE as f64).max(0.0),
+        );
+        let codec = if container == Container::Matroska { "-c:a libopus" } else { AAC };
+        command.args(["-af", &filters]).args(words(&format!("{codec} -ac 2 -b:a {kbits}k")));
+    }
+
+    fn sound_path(&self) -> Option<&Path> {
+        match self.sound {
+            Soundtrack::None => None,
+            Soundtrack::Copied(path) | Soundtrack::Read(SoundView { path, .. }, _) => Some(path),
+        }
+    }
+
+    /// The source's own tags stay behind: a phone's say where it was.
+    fn closed(&self, mut command: FfmpegCommand, container: Container) -> FfmpegCommand {
+        if self.sound_path().is_some() {
+            let inputs = command.get_args().filter(|word| *word == "-i").count();
+            command.map(format!("{}:a:0", inputs - 1));
+        }
+        command.args(words("-map_metadata -1 -map_chapters -1 -fflags +bitexact"));
+        if self.generated {
+            command.args(["-metadata", &format!("comment={GENERATED_MARK}")]);
+        }
+        command.args(words(match container {
+            Container::Mp4 => "-movflags +faststart -f mp4",
+            Container::Mov => "-movflags +faststart -f mov",
+            Container::Matroska => "-f matroska",
+        }));
+        command.arg(ffmpeg::file(self.out));
+        command
+    }
+}
+
+/// Writes `frames` of `view` as a looping GIF. `palette` is a temporary path.
+pub fn gif(view: &ClipView, frames: u64, palette: &Path, out: &Path, check: Check) -> Result<()> {
+    const SAMPLED_FRAMES: f64 = 24.0;
+    let as_rgb = |view: &ClipView, frames: u64| {
+        format!("{},trim=end_frame={frames},scale=in_color_matrix=bt709:in_range=tv,format=bgra", view.filters(0))
+    };
+    // Choosing the colours in the same run would hold every frame in memory until the last.
+    let length_s = frames as f64 / view.fps;
+    let fps = (SAMPLED_FRAMES / length_s).max(1.0).min(view.fps);
+    let size = (super::even(f64::from(view.size.0) / 2.0), super::even(f64::from(view.size.1) / 2.0));
+    let sampled = ClipView { fps, size, rough: fps < view.fps, ..view.clone() };
+    let mut command = ffmpeg::command()?;
+    sampled.add_input(&mut command, 0);
+    command.map("0:V:0").args(["-vf", &format!("{},palettegen", as_rgb(&sampled, (length_s * fps).ceil() as u64))]);
+    command.args(words("-fps_mode passthrough -f rawvideo -pix_fmt bgra")).arg(ffmpeg::file(palette));
+    ffmpeg::run(command, "choose colours", check)?;
+
+    let mut command = ffmpeg::command()?;
+    view.add_input(&mut command, 0);
+    command.args(words("-f rawvideo -pix_fmt bgra -s 16x16 -i")).arg(ffmpeg::file(palette));
+    let dithered = "paletteuse=dither=bayer:bayer_scale=4:diff_mode=rectangle";
+    command.args(["-filter_complex", &format!("[0:V:0]{},setsar=1[shown];[shown][1]{dithered}", as_rgb(view, frames))]);
+    command.args(words("-an -loop 0 -f gif")).arg(ffmpeg::file(out));
+    ffmpeg::run(command, "encode", check)
+}
