@@ -26,7 +26,11 @@ pub fn timings(project: &Project, situation: &Situation) -> Result<Timings> {
         Ok(spoken(project, slot, take, *script)?.map(|words| ((*slot).clone(), words)))
     });
     let mut timings = timed.into_iter().filter_map(Result::transpose).collect::<Result<Timings>>()?;
-    if let Some((slot, take)) = situation.plan.captions.as_ref().and_then(|slot| Some((slot, situation.best(slot)?))) {
+    for (slot, take) in situation.plan.transcripts().filter_map(|slot| Some((slot, situation.best(slot)?))) {
+        if take.stand_in {
+            timings.extend(project.row_at(take.row)?.words().map(|words| (slot.clone(), words)));
+            continue;
+        }
         let scratch = project.workspace.scratch()?;
         project.pin(slot, take, &scratch.path("captions"))?;
         timings.insert(slot.clone(), subtitles::parse(&textfile::read(&scratch.path("captions"))?)?);

@@ -94,8 +94,7 @@ pub fn reuse(
     let job = open(job, |job| {
         owner.pin(owner_slot, take, &job.file(&take_file()))?;
         project.announce(key)?;
-        let Row { provider, model, kind, input, mut output, hash, media, origin, request_key, .. } =
-            owner.row_at(take.row)?;
+        let Row { provider, model, kind, input, mut output, hash, media, request_key, .. } = owner.row_at(take.row)?;
         output["reused_from"] = json!({ "project": owner.id, "slot": owner_slot, "take": take.take });
         let (key, cost_usd) = (Some(key.clone()), Some(Usd::ZERO));
         let row = Row {
@@ -106,7 +105,7 @@ pub fn reuse(
             output,
             hash,
             media,
-            origin,
+            origin: take.origin,
             key,
             request_key,
             stand_in,
