@@ -1,11 +1,5 @@
 //! Which verbs are the user's alone. MCP does not offer them, and an unattended run refuses them.
 
-use std::ffi::OsString;
-
-use clap::CommandFactory;
-use clap::parser::ValueSource;
-
-use super::Cli;
 use crate::config::env;
 use crate::error::{Error, Result};
 
@@ -57,24 +51,12 @@ impl Power {
         )
         .hint("carry on without it, or run `ralphy complete --blocked --summary WHY`")
     }
-}
 
-impl Cli {
-    /// Inside an unattended run, refuses a command line that is the user's alone. `words` start with `ralphy`.
-    pub fn guard(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<()> {
-        let Some(Ok(all)) = env("RALPHY_RUN").map(|_| Self::command().try_get_matches_from(words)) else {
-            return Ok(());
-        };
-        let verbs: Vec<_> = std::iter::successors(all.subcommand(), |(_, matches)| matches.subcommand()).collect();
-        let path: Vec<&str> = verbs.iter().map(|(name, _)| *name).collect();
-        let leads =
-            env("RALPHY_LEAD").is_some() && matches!(path[..], ["team", verb] if !matches!(verb, "init" | "work"));
-        let of_verb = Power::of_verb(&path).filter(|_| !leads).map(|power| power.refuse(&path.join(" ")));
-        let typed = verbs.iter().flat_map(|(_, matches)| {
-            matches.ids().filter(|id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine))
-        });
-        let mut options = typed.map(|id| id.as_str().replace('_', "-"));
-        let of_option = options.find_map(|name| Some(Power::of_option(&name)?.refuse(&format!("--{name}"))));
-        of_verb.or(of_option).map_or(Ok(()), Err)
+    /// Inside an unattended run, refuses what is the user's alone. A team's lead may direct its own team.
+    pub fn guard(verb: &[&str], options: &[&str]) -> Result<()> {
+        let leads = env("RALPHY_LEAD").is_some() && matches!(verb, ["team", verb] if !matches!(*verb, "init" | "work"));
+        let of_verb = Self::of_verb(verb).filter(|_| !leads).map(|power| power.refuse(&verb.join(" ")));
+        let of_option = options.iter().find_map(|name| Some(Self::of_option(name)?.refuse(&format!("--{name}"))));
+        of_verb.or(of_option).filter(|_| env("RALPHY_RUN").is_some()).map_or(Ok(()), Err)
     }
 }

@@ -7,6 +7,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
 
 use crate::calls::Context;
+use crate::commands::powers::Power;
 use crate::commands::{Cli, Report};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
@@ -14,7 +15,6 @@ use crate::workspace::Workspace;
 
 /// A command line that has been parsed.
 pub struct Invocation {
-    words: Vec<OsString>,
     tree: Command,
     matches: ArgMatches,
 }
@@ -25,7 +25,7 @@ impl Cli {
         let mut tree = Self::command().subcommand_required(false).arg_required_else_help(false);
         let matches = tree.try_get_matches_from_mut(&words)?;
         if matches.subcommand().is_some() {
-            return Ok(Invocation { words, tree, matches });
+            return Ok(Invocation { tree, matches });
         }
         words.insert(1, "briefing".into());
         Self::read(words)
@@ -60,7 +60,7 @@ impl Invocation {
     /// `workspace` serves if the line names none.
     pub fn run(self, workspace: Option<PathBuf>, progress: Progress) -> Result<Report> {
         let work = std::panic::AssertUnwindSafe(|| {
-            Cli::guard(&self.words)?;
+            Power::guard(&self.verb(), &self.options())?;
             let cli = Cli::from_arg_matches(&self.matches).map_err(Error::bug)?;
             let report = cli.command.run(&Context::new(Workspace::find(cli.workspace.or(workspace))?, progress))?;
             Ok(if cli.pretty { report.tabulated() } else { report })

@@ -2,13 +2,19 @@ use clap::Subcommand;
 
 use super::Report;
 use crate::calls::Context;
+use crate::commands::studio::install;
 use crate::error::Result;
 
 #[derive(Subcommand)]
-pub enum Verb {}
+pub enum Verb {
+    #[command(flatten)]
+    Install(install::Verb),
+}
 
 impl Verb {
-    pub fn run(self, _: &Context) -> Result<Report> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<Report> {
+        match self {
+            Self::Install(verb) => verb.run(context),
+        }
     }
 }
