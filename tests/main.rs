@@ -3,6 +3,7 @@
 
 mod agents;
 mod asset;
+mod batch;
 mod budget;
 mod cache;
 mod compose;
@@ -18,13 +19,17 @@ mod gates;
 mod generate;
 mod job;
 mod keys;
+mod library;
 mod look;
 mod make;
 mod mcp;
 mod models;
+mod new;
 mod planted;
 mod project;
 mod research;
 mod scenario;
+mod speech;
 mod studio;
 mod support;
+mod upkeep;

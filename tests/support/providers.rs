@@ -30,6 +30,8 @@ pub struct State {
     /// Paid requests are received and not answered.
     pub holding: bool,
     pub call_time: Duration,
+    /// In place of `call_time`, for paths that end so.
+    pub route_times: Vec<(&'static str, Duration)>,
     pub job_time: Duration,
     pub most_in_flight: usize,
     in_flight: usize,
@@ -129,7 +131,8 @@ fn handle(state: &Mutex<State>, request: &Request) -> Reply {
         let mut locked = state.lock().unwrap();
         locked.in_flight += 1;
         locked.most_in_flight = locked.most_in_flight.max(locked.in_flight);
-        let time = locked.call_time;
+        let own = locked.route_times.iter().find(|(ending, _)| request.path.ends_with(ending));
+        let time = own.map_or(locked.call_time, |(_, time)| *time);
         drop(locked);
         std::thread::sleep(time);
         super::wait_until(|| !state.lock().unwrap().holding);
