@@ -88,7 +88,7 @@ fn what_is_not_usable_media_is_refused_by_name_and_leaves_nothing() {
     let studio = Studio::new();
     let clip = made(&[], "-f lavfi -i testsrc2=s=180x320:d=4 -movflags +faststart", "out.mp4");
     let cases: [(&str, &[u8], &str, &str); 7] = [
-        ("photo.heic", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic\0\0\0\x08meta", "unsupported_format", "HEIC"),
+        ("photo.heic", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic\0\0\0\x08meta", "bad_media", "HEIC"),
         ("page.png", b"<!DOCTYPE html><title>Link expired</title>", "bad_media", "Link expired"),
         ("error.mp3", br#"{"detail":"quota exceeded"}"#, "bad_media", "quota exceeded"),
         ("bare.wav", &tone(1.0, 1000.0)[44..], "bad_media", "does not decode"),

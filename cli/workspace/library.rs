@@ -174,7 +174,7 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 /// `dir/name`, for a name that cannot lead out of it.
-fn inside(dir: &Path, name: &str) -> Result<PathBuf> {
+pub(super) fn inside(dir: &Path, name: &str) -> Result<PathBuf> {
     if name.is_empty()
         || !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
     {
