@@ -1,4 +1,5 @@
 mod briefing;
+mod cookbooks;
 mod install;
 
 use crate::support::*;
