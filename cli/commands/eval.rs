@@ -8,7 +8,9 @@ use crate::calls::Context;
 use crate::clock::rounded;
 use crate::error::{Error, Result};
 use crate::gates::cut::Cut;
+use crate::id::Id;
 use crate::money::Usd;
+use crate::research::{self, Comparison};
 use crate::workspace::{Finding, Gate};
 use crate::{gates, review};
 
@@ -19,6 +21,9 @@ pub struct Arguments {
     /// Also pay the judge to say whether each generated picture suits its narration
     #[arg(long)]
     judge: bool,
+    /// Compare its pacing with a reference's
+    #[arg(long, value_name = "REF")]
+    against: Option<Id>,
 }
 
 #[derive(Serialize)]
@@ -33,6 +38,8 @@ struct Evaluated {
     first_word_s: Option<f64>,
     first_cut_s: Option<f64>,
     cost_usd: Usd,
+    #[serde(flatten)]
+    comparison: Option<Comparison>,
     findings: Vec<Finding>,
 }
 
@@ -41,6 +48,7 @@ impl Arguments {
         let (subject, context) = (self.subject.open(context)?, &context.tally());
         let project = subject.as_ref().ok();
         let path = subject.clone().map_or_else(Ok, |project| review::latest_cut(&project))?;
+        let reference = self.against.map(|id| research::measured(context, &id)).transpose()?;
         let cut = Cut::open(
             &path,
             project.map(|project| &project.id),
@@ -48,6 +56,12 @@ impl Arguments {
         )?;
         let assessed = cut.assess(cut.view(192), &[], true)?;
         let (mut findings, mut unscored) = (assessed.findings, Vec::new());
+        let mut comparison = None;
+        if let Some(reference) = &reference {
+            let (compared, advice) = research::compare(&cut, reference, &context.progress)?;
+            comparison = Some(compared);
+            findings.extend(advice);
+        }
         if self.judge {
             let (project, record) = project.zip(cut.record.as_ref()).ok_or_else(|| {
                 Error::input("usage", "--judge needs a cut that `compose` made, to know each scene's words")
@@ -72,6 +86,7 @@ impl Arguments {
             first_word_s: assessed.first_word_s.map(rounded),
             first_cut_s: assessed.first_cut_s.map(rounded),
             cost_usd: context.spent(),
+            comparison,
             findings,
         };
         Ok(Report::new(&report)?.table("findings", FINDING_COLUMNS).failing(refusal.into_iter().chain(unscored)))

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use image::DynamicImage;
 use serde::Serialize;
 
 use super::{FINDING_COLUMNS, Report, Subject, seconds};
@@ -9,8 +10,9 @@ use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
 use crate::media::still;
+use crate::research;
 use crate::review::{self, look};
-use crate::workspace::Finding;
+use crate::workspace::{Finding, Noun};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -35,7 +37,33 @@ struct Looked {
 }
 
 impl Arguments {
+    /// A project or a file of the same name comes first, unless the name is written `ref:ID`.
+    fn reference(&self, context: &Context) -> Option<Id> {
+        let name = self.subject.named.as_ref()?.to_str()?;
+        let shelved = |id: &Id| context.workspace.shelf(Noun::Ref).has(id) && self.subject.open(context).is_err();
+        name.strip_prefix("ref:").map_or_else(|| name.parse().ok().filter(shelved), |id| id.parse().ok())
+    }
+
+    fn look_at_reference(&self, context: &Context, id: &Id) -> Result<Report> {
+        let mut reference = context.workspace.reference(id)?;
+        let picture = match self.at {
+            Some(at_s) => look::moment(&reference.playable()?.0, at_s)?,
+            None => {
+                if reference.playable().is_ok() {
+                    reference = research::measured(context, id)?;
+                }
+                research::look(&reference)?
+            }
+        };
+        let path =
+            reference.path(&format!("look{}.png", self.at.map(|at_s| format!("-{at_s}s")).unwrap_or_default()))?;
+        show(context, &picture, path, reference.dir, Vec::new())
+    }
+
     pub fn run(self, context: &Context) -> Result<Report> {
+        if let Some(id) = self.reference(context).filter(|_| self.slot.is_none()) {
+            return self.look_at_reference(context, &id);
+        }
         let subject = self.subject.open(context)?;
         let project = subject.as_ref().ok();
         let source = match (&subject, &self.slot) {
@@ -63,8 +91,18 @@ impl Arguments {
                 crate::plan::file_slot(&source.to_string_lossy(), &Hash::of(&source.to_string_lossy()))
             )),
         };
-        context.workspace.replace_view(&path, &still::png(&picture)?)?;
-        Ok(Report::new(&Looked { path, source, width: picture.width(), height: picture.height(), findings })?
-            .table("findings", FINDING_COLUMNS))
+        show(context, &picture, path, source, findings)
     }
+}
+
+fn show(
+    context: &Context,
+    picture: &DynamicImage,
+    path: PathBuf,
+    source: PathBuf,
+    findings: Vec<Finding>,
+) -> Result<Report> {
+    context.workspace.replace_view(&path, &still::png(picture)?)?;
+    let looked = Looked { path, source, width: picture.width(), height: picture.height(), findings };
+    Ok(Report::new(&looked)?.table("findings", FINDING_COLUMNS))
 }

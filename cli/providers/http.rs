@@ -19,13 +19,13 @@ use crate::workspace::disk;
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 const MAX_DOWNLOAD_BYTES: u64 = 2 << 30;
 const SNIFFED_BYTES: usize = 8192;
-const MAX_REDIRECTS: usize = 5;
+pub(super) const MAX_REDIRECTS: usize = 5;
 const GET_TRIES: u32 = 4;
 /// A synchronous model can think for minutes before its first byte.
 const CALL_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const GET_TIMEOUT: Duration = Duration::from_secs(60);
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
         .enable_all()
@@ -238,19 +238,10 @@ impl Http {
         }
     }
 
-    fn drain(&self, mut response: Response, sink: &mut impl Write, limit: u64) -> Result<()> {
-        let (mut received, promised) = (0, response.content_length().unwrap_or(0));
-        while received.max(promised) <= limit {
-            let Some(chunk) = RUNTIME.block_on(response.chunk()).map_err(|error| self.unreachable(error))? else {
-                return Ok(());
-            };
-            received += chunk.len() as u64;
-            sink.write_all(&chunk)?;
-        }
-        Err(Error::provider(
-            "too_large",
-            format!("{} sent more than the limit of {} MiB", self.account.provider, limit >> 20),
-        ))
+    fn drain(&self, response: Response, sink: &mut impl Write, limit: u64) -> Result<()> {
+        let message = format!("{} sent more than the limit of {} MiB", self.account.provider, limit >> 20);
+        let whole = drain(response, sink, limit, |error| self.unreachable(error))?;
+        whole.then_some(()).ok_or_else(|| Error::provider("too_large", message))
     }
 
     pub fn json(&self, answer: &Answer) -> Result<Value> {
@@ -371,12 +362,28 @@ impl Http {
     }
 }
 
+/// Copies a body, and tells whether it ended within `limit` bytes.
+pub(super) fn drain(
+    mut response: Response,
+    sink: &mut impl Write,
+    limit: u64,
+    broken: impl Fn(reqwest::Error) -> Error,
+) -> Result<bool> {
+    let (mut received, promised) = (0, response.content_length().unwrap_or(0));
+    while received.max(promised) <= limit {
+        let Some(chunk) = RUNTIME.block_on(response.chunk()).map_err(&broken)? else { return Ok(true) };
+        received += chunk.len() as u64;
+        sink.write_all(&chunk)?;
+    }
+    Ok(false)
+}
+
 fn head(response: &Response) -> Answer {
     Answer { status: response.status().as_u16(), headers: response.headers().clone(), body: Vec::new() }
 }
 
 /// Without the URL, which may be signed.
-fn causes(error: reqwest::Error) -> String {
+pub(super) fn causes(error: reqwest::Error) -> String {
     let error = error.without_url();
     let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     chain.last().map(ToString::to_string).unwrap_or_default()

@@ -12,6 +12,7 @@ mod limits;
 pub mod local;
 mod openrouter;
 mod price;
+pub mod web;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
