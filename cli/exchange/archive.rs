@@ -14,8 +14,12 @@ pub fn archive(project: &Project, target: &Path, progress: &Progress) -> Result<
     project.scenario().iter().try_for_each(|scenario| project.kit(scenario, true).map(drop))?;
     let (scratch, books) = (project.workspace.scratch()?, project.books()?);
     if !project.job_cards()?.is_empty() {
-        return Err(Error::new(Exit::Running, "still_running", "some calls are still running, and their takes would be missing")
-            .hint(format!("ralphy job wait {}", project.id)));
+        return Err(Error::new(
+            Exit::Running,
+            "still_running",
+            "some calls are still running, and their takes would be missing",
+        )
+        .hint(format!("ralphy job wait {}", project.id)));
     }
     let (mut tree, mut pinned) = (Tree::of(&project.dir)?, BTreeMap::new());
     tree.detach("export");

@@ -18,8 +18,17 @@ use crate::workspace::{Event, Log, Project, Row};
 
 /// A folder with none of these is taken for a slip, unless it is empty or lies in `projects/`.
 const SIGNS: [&str; 11] = [
-    "project.json", "BRIEF.md", "STORYBOARD.md", "POSTMORTEM.md", "scenario.json", "prompts.json", "asset-manifest.json",
-    "captions.json", "assets/", "render/", "logs/",
+    "project.json",
+    "BRIEF.md",
+    "STORYBOARD.md",
+    "POSTMORTEM.md",
+    "scenario.json",
+    "prompts.json",
+    "asset-manifest.json",
+    "captions.json",
+    "assets/",
+    "render/",
+    "logs/",
 ];
 
 #[derive(Serialize)]
@@ -54,7 +63,11 @@ fn unwrapped(dir: &Path) -> Result<Option<PathBuf>> {
     let mut names = crate::workspace::disk::names(dir)?;
     names.retain(|name| name != "__MACOSX" && name != ".DS_Store");
     let is_part = |name: &String| name == "projects" || SIGNS.contains(&&*format!("{name}/"));
-    Ok(names.pop().filter(|name| names.is_empty() && !is_part(name)).map(|name| dir.join(name)).filter(|top| top.is_dir()))
+    Ok(names
+        .pop()
+        .filter(|name| names.is_empty() && !is_part(name))
+        .map(|name| dir.join(name))
+        .filter(|top| top.is_dir()))
 }
 
 impl Import {
@@ -63,27 +76,36 @@ impl Import {
         let mut root = fs_err::canonicalize(source)?;
         if !root.is_dir() {
             let dir = scratch.path("unpacked").join(root.file_stem().unwrap_or_default());
-            let refused = context.workspace.unpack(&root, &dir, &context.progress).map_err(|error| error.at(source.display()))?;
+            let refused =
+                context.workspace.unpack(&root, &dir, &context.progress).map_err(|error| error.at(source.display()))?;
             import.not_carried.extend(refused.iter().map(|name| Left::new(name, "it is a link, or leads outside")));
             root = unwrapped(&dir)?.unwrap_or(dir);
         }
         let checked_out = Some(root.join("workspace")).filter(|dir| !dir.is_symlink() && is_workspace(dir));
         let root = checked_out.unwrap_or(root);
         if context.workspace.root.canonicalize()?.starts_with(root.canonicalize()?) {
-            return Err(Error::input("bad_path", format!("the workspace to import into lies within {}", root.display()))
-                .hint("name another with --workspace DIR"));
+            return Err(Error::input(
+                "bad_path",
+                format!("the workspace to import into lies within {}", root.display()),
+            )
+            .hint("name another with --workspace DIR"));
         }
         let name = root.file_name().unwrap_or_default().to_string_lossy();
         if is_workspace(&root) {
             if id.is_some() {
-                return Err(Error::input("usage", "--id names one project, and this is a workspace").hint("import that project's own folder"));
+                return Err(Error::input("usage", "--id names one project, and this is a workspace")
+                    .hint("import that project's own folder"));
             }
             return import.workspace(context, Tree::of(&root)?).map(|()| import);
         }
         let is_listed = root.parent().is_some_and(|parent| parent.ends_with("projects"));
-        if !is_listed && !SIGNS.iter().any(|sign| root.join(sign).exists()) && fs_err::read_dir(&root)?.next().is_some() {
-            return Err(Error::input("not_a_project", format!("{} is neither a project nor a workspace", source.display()))
-                .hint("give a project's folder, or the folder that holds projects/"));
+        if !is_listed && !SIGNS.iter().any(|sign| root.join(sign).exists()) && fs_err::read_dir(&root)?.next().is_some()
+        {
+            return Err(Error::input(
+                "not_a_project",
+                format!("{} is neither a project nor a workspace", source.display()),
+            )
+            .hint("give a project's folder, or the folder that holds projects/"));
         }
         import.project(context, Tree::of(&root)?, &name, id, &Value::Null).map(|()| import)
     }
@@ -105,12 +127,21 @@ impl Import {
         self.not_carried.extend(tree.left.into_iter().chain(registry.unplaced(&names)));
         let mut rest: Vec<String> = tree.files.keys().map(|name| name.split_inclusive('/').take(2).collect()).collect();
         rest.dedup();
-        self.not_carried.extend(rest.iter().map(|name| Left::new(name, "only projects, brands, personas and references are imported")));
+        self.not_carried.extend(
+            rest.iter().map(|name| Left::new(name, "only projects, brands, personas and references are imported")),
+        );
         Ok(())
     }
 
     /// `registered` is what its workspace's registry says of it.
-    fn project(&mut self, context: &Context, mut tree: Tree, name: &str, id: Option<Id>, registered: &Value) -> Result<()> {
+    fn project(
+        &mut self,
+        context: &Context,
+        mut tree: Tree,
+        name: &str,
+        id: Option<Id>,
+        registered: &Value,
+    ) -> Result<()> {
         let id = id.or(name.parse().ok()).unwrap_or_else(|| {
             // The hash keeps apart names that differ only in letters which an id cannot have.
             let id = Id::slug(&format!("{:.80}-{}", &*Id::slug(name), Hash::of(&name).short()));

@@ -18,8 +18,13 @@ use crate::plan::{Camera, Canvas, Part, Shot, Timeline};
 use crate::process::read_up_to;
 use crate::workspace::{Project, Scratch, disk};
 
-const SOUND_TRACKS: [(Part, &str); 5] =
-    [(Part::Voice, "voice"), (Part::Music, "music"), (Part::Effect, "effects"), (Part::Clip, "clip-sound"), (Part::Ambience, "ambience")];
+const SOUND_TRACKS: [(Part, &str); 5] = [
+    (Part::Voice, "voice"),
+    (Part::Music, "music"),
+    (Part::Effect, "effects"),
+    (Part::Clip, "clip-sound"),
+    (Part::Ambience, "ambience"),
+];
 
 pub struct Clip {
     pub name: String,
@@ -57,7 +62,13 @@ struct Packer<'a> {
 
 impl Sequence {
     /// Writes the media of `timeline` into the folder `media`.
-    pub fn build(context: &Context, project: &Project, mut timeline: Timeline, quality: Quality, media: PathBuf) -> Result<Self> {
+    pub fn build(
+        context: &Context,
+        project: &Project,
+        mut timeline: Timeline,
+        quality: Quality,
+        media: PathBuf,
+    ) -> Result<Self> {
         let scratch = project.workspace.scratch()?;
         let render = Render::new(project, &timeline, quality, false, &context.progress)?;
         let packer = Packer { context, project, timeline: &timeline, render, scratch, media: &media };
@@ -82,33 +93,41 @@ impl Packer<'_> {
     }
 
     /// The take that a scene shows with nothing done to it, with the frame that it starts at and its length.
-    fn untouched(&self, shot: &Shot) -> Option<(&Hash, i64, i64)> {
+    fn untouched(&self, shot: &Shot) -> Option<(Hash, i64, i64)> {
         let (canvas, frames) = (self.timeline.canvas, shot.start..shot.start + shot.frames);
         let [pane] = &shot.picture.panes[..] else { return None };
         let (asset, track) = (&pane.asset, pane.asset.info.video.as_ref()?);
         let (from, length) = (canvas.frames(asset.start_s), canvas.frames(asset.info.duration_s));
         let plain = asset.info.format == "mp4" && track.codec == "h264" && track.hdr.is_none();
         let fills = (asset.info.ratio() * f64::from(canvas.height) / f64::from(canvas.width) - 1.0).abs() < 0.002;
-        let in_step = (track.fps - f64::from(canvas.fps)).abs() < 0.01 && asset.speed == 1.0 && from + shot.frames <= length;
+        let in_step =
+            (track.fps - f64::from(canvas.fps)).abs() < 0.01 && asset.speed == 1.0 && from + shot.frames <= length;
         let bare = shot.entry.is_none() && self.timeline.layers.iter().all(|layer| layer.within(&frames).is_none());
-        let large = track.stored_size == (canvas.width, canvas.height) && pane.area.width * pane.area.height >= f64::from(canvas.width * canvas.height);
-        (plain && fills && large && in_step && bare && pane.camera == Camera::FIXED).then_some((&asset.hash, from, length))
+        let large = track.stored_size == (canvas.width, canvas.height)
+            && pane.area.width * pane.area.height >= f64::from(canvas.width * canvas.height);
+        (plain && fills && large && in_step && bare && pane.camera == Camera::FIXED).then_some((
+            asset.hash.clone(),
+            from,
+            length,
+        ))
     }
 
     fn scene(&self, shot: &Shot) -> Result<Clip> {
-        let (frames, made) = (shot.start..shot.start + shot.frames, self.scratch.path(format!("{}.mp4", shot.id)));
+        let (frames, own) = (shot.start..shot.start + shot.frames, self.scratch.path(format!("{}.own", shot.id)));
         let (from, file_frames) = match self.untouched(shot) {
             Some((hash, from, length)) => {
-                let ((slot, take), pinned) = (&self.timeline.takes[hash], self.scratch.path(&shot.id));
-                // A copy and not a link: some editors write into the files that they open.
-                self.project.pin(slot, take, &pinned).and_then(|()| disk::copy(&pinned, &made))?;
-                (from, length)
+                let (slot, take) = &self.timeline.takes[&hash];
+                self.project.pin(slot, take, &own).map(|()| (from, length))?
             }
             None => {
                 let limit = self.context.config()?.cache_limit_mb.saturating_mul(1 << 20);
-                self.render.cut(frames.clone(), &made, limit).map(|_| (0, shot.frames))?
+                self.render.cut(frames.clone(), &own, limit).map(|_| (0, shot.frames))?
             }
         };
+        // `own` shares its bytes with a take, or with the file that the next scene is rendered into. And some
+        // editors write into the files that they open.
+        let made = own.with_extension("mp4");
+        disk::copy(&own, &made)?;
         Ok(Clip { name: shot.id.to_string(), file: self.deliver(&made, &shot.id, "mp4")?, file_frames, from, frames })
     }
 
@@ -122,7 +141,13 @@ impl Packer<'_> {
             let (start, end) = ((cue.samples.start / a_frame) as i64, (cue.samples.end / a_frame) as i64);
             let own = timeline.canvas.frames((cue.asset.info.duration_s - cue.asset.start_s) / cue.asset.speed) + 1;
             let frames = start..if part == Part::Music { end } else { end.min(start + own) };
-            Clip { name: timeline.takes[&cue.asset.hash].0.to_string(), file: file.clone(), file_frames: timeline.frames, from: start, frames }
+            Clip {
+                name: timeline.takes[&cue.asset.hash].0.to_string(),
+                file: file.clone(),
+                file_frames: timeline.frames,
+                from: start,
+                frames,
+            }
         });
         let mut clips: Vec<Clip> = clips.collect();
         clips.sort_by_key(|clip| clip.frames.start);
@@ -138,11 +163,20 @@ impl Packer<'_> {
 /// In floats, as they are mixed: the limiter has not been over them, so whole numbers could clip.
 fn wav(raw: &Path, out: &Path) -> Result<()> {
     let broken = |error| if let hound::Error::IoError(error) = error { error.into() } else { Error::bug(error) };
-    let spec = hound::WavSpec { channels: 2, sample_rate: RATE, bits_per_sample: 32, sample_format: hound::SampleFormat::Float };
+    let spec = hound::WavSpec {
+        channels: 2,
+        sample_rate: RATE,
+        bits_per_sample: 32,
+        sample_format: hound::SampleFormat::Float,
+    };
     let mut writer = hound::WavWriter::new(BufWriter::new(disk::create(out)?), spec).map_err(broken)?;
     let (mut samples, mut block) = (BufReader::new(fs_err::File::open(raw)?), vec![Sample::default(); RATE as usize]);
     while let bytes @ 1.. = read_up_to(&mut samples, bytemuck::cast_slice_mut(&mut block))? {
-        block[..bytes / size_of::<Sample>()].as_flattened().iter().try_for_each(|sample| writer.write_sample(*sample)).map_err(broken)?;
+        block[..bytes / size_of::<Sample>()]
+            .as_flattened()
+            .iter()
+            .try_for_each(|sample| writer.write_sample(*sample))
+            .map_err(broken)?;
     }
     writer.finalize().map_err(broken)
 }

@@ -33,10 +33,9 @@ impl Sequence {
 
     pub fn otio(&self) -> String {
         let time = |frames: i64| json!({ "OTIO_SCHEMA": "RationalTime.1", "rate": f64::from(self.canvas.fps), "value": frames as f64 });
-        let range = |from, length| json!({ "OTIO_SCHEMA": "TimeRange.1", "start_time": time(from), "duration": time(length) });
-        let item = |schema: &str, name: &str, source_range: Value| {
-            json!({ "OTIO_SCHEMA": schema, "name": name, "source_range": source_range, "metadata": {}, "effects": [], "markers": [] })
-        };
+        let range =
+            |from, length| json!({ "OTIO_SCHEMA": "TimeRange.1", "start_time": time(from), "duration": time(length) });
+        let item = |schema: &str, name: &str, source_range: Value| json!({ "OTIO_SCHEMA": schema, "name": name, "source_range": source_range, "metadata": {}, "effects": [], "markers": [] });
         let folder = self.media.file_name().unwrap_or_default().display();
         let tracks = self.tracks().map(|(track, is_picture)| {
             let (mut children, mut end) = (Vec::new(), 0);
@@ -66,7 +65,9 @@ impl Sequence {
         let (canvas, name) = (self.canvas, &self.name);
         let time = |frames: i64| format!("{frames}/{}s", canvas.fps);
         let (mut ids, mut assets) = (BTreeMap::new(), String::new());
-        for (clip, is_picture) in self.tracks().flat_map(|(track, is_picture)| track.clips.iter().map(move |clip| (clip, is_picture))) {
+        for (clip, is_picture) in
+            self.tracks().flat_map(|(track, is_picture)| track.clips.iter().map(move |clip| (clip, is_picture)))
+        {
             let id = ids.len() + 2;
             ids.entry(&clip.file).or_insert_with(|| {
                 let holds = match is_picture {
@@ -79,11 +80,21 @@ impl Sequence {
             });
         }
         let placed = |clip: &Clip, offset: i64| {
-            format!(r#"name="{}" offset="{}" start="{}" duration="{}""#, clip.name, time(offset), time(clip.from), time(clip.length()))
+            format!(
+                r#"name="{}" offset="{}" start="{}" duration="{}""#,
+                clip.name,
+                time(offset),
+                time(clip.from),
+                time(clip.length())
+            )
         };
         let mut spine = String::new();
         for scene in &self.picture.clips {
-            spine += &format!("          <asset-clip ref=\"r{}\" {} srcEnable=\"video\">\n", ids[&scene.file], placed(scene, scene.frames.start));
+            spine += &format!(
+                "          <asset-clip ref=\"r{}\" {} srcEnable=\"video\">\n",
+                ids[&scene.file],
+                placed(scene, scene.frames.start)
+            );
             for (track, lane) in self.sounds.iter().zip(1..) {
                 let role = match track.name {
                     "voice" => "dialogue",
@@ -126,15 +137,23 @@ impl Sequence {
     pub fn xmeml(&self) -> String {
         let (canvas, name, frames) = (self.canvas, &self.name, self.frames);
         let rate = format!("<rate><timebase>{}</timebase><ntsc>FALSE</ntsc></rate>", canvas.fps);
-        let timecode = format!("<timecode>{rate}<string>00:00:00:00</string><frame>0</frame><displayformat>NDF</displayformat></timecode>");
+        let timecode = format!(
+            "<timecode>{rate}<string>00:00:00:00</string><frame>0</frame><displayformat>NDF</displayformat></timecode>"
+        );
         let picture = format!(
             "<samplecharacteristics>{rate}<width>{}</width><height>{}</height><pixelaspectratio>square</pixelaspectratio></samplecharacteristics>",
             canvas.width, canvas.height
         );
-        let sound = format!("<samplecharacteristics><samplerate>{RATE}</samplerate></samplecharacteristics><channelcount>2</channelcount>");
+        let sound = format!(
+            "<samplecharacteristics><samplerate>{RATE}</samplerate></samplecharacteristics><channelcount>2</channelcount>"
+        );
         let (mut tracks, mut files, mut number) = ([String::new(), String::new()], BTreeMap::new(), 0);
         for (track, is_picture) in self.tracks() {
-            let (kind, holds, stereo) = if is_picture { ("video", &picture, "") } else { ("audio", &sound, r#" premiereChannelType="stereo""#) };
+            let (kind, holds, stereo) = if is_picture {
+                ("video", &picture, "")
+            } else {
+                ("audio", &sound, r#" premiereChannelType="stereo""#)
+            };
             let mut items = String::new();
             for clip in &track.clips {
                 number += 1;
@@ -158,7 +177,8 @@ impl Sequence {
                 );
             }
             let attributes = if is_picture { "" } else { r#" premiereTrackType="Stereo""# };
-            tracks[usize::from(!is_picture)] += &format!("      <track MZ.TrackName=\"{}\"{attributes}>\n{items}      </track>\n", track.name);
+            tracks[usize::from(!is_picture)] +=
+                &format!("      <track MZ.TrackName=\"{}\"{attributes}>\n{items}      </track>\n", track.name);
         }
         let [video, audio] = tracks;
         format!(

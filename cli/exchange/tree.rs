@@ -43,10 +43,14 @@ impl Tree {
                 let relative = format!("{prefix}{name}");
                 let why = match path.canonicalize() {
                     _ if LITTER.contains(&&*name) || name.starts_with("._") => continue,
-                    _ if name == ".jobs" && fs_err::read_dir(&path).is_ok_and(|mut jobs| jobs.next().is_none()) => continue,
+                    _ if name == ".jobs" && fs_err::read_dir(&path).is_ok_and(|mut jobs| jobs.next().is_none()) => {
+                        continue;
+                    }
                     _ if name == ".jobs" => "calls that are still running; `ralphy job wait` finishes them",
                     _ if name == "node_modules" => "installed packages",
-                    _ if name.starts_with('.') && !OUR_HIDDEN_FOLDERS.contains(&&*name) => "it is hidden, and may hold keys",
+                    _ if name.starts_with('.') && !OUR_HIDDEN_FOLDERS.contains(&&*name) => {
+                        "it is hidden, and may hold keys"
+                    }
                     _ if entry.file_type()?.is_dir() => {
                         waiting.push((path, format!("{relative}/")));
                         tree.folders.push(relative);
@@ -73,7 +77,11 @@ impl Tree {
         let below = prefix.clone()..format!("{folder}0");
         let files = self.files.extract_if(below, |_, _| true).map(|(name, path)| (name[prefix.len()..].into(), path));
         let left = self.left.extract_if(.., |left| left.what.starts_with(&prefix));
-        Self { files: files.collect(), left: left.map(|left| Left::new(&left.what[prefix.len()..], left.why)).collect(), folders: Vec::new() }
+        Self {
+            files: files.collect(),
+            left: left.map(|left| Left::new(&left.what[prefix.len()..], left.why)).collect(),
+            folders: Vec::new(),
+        }
     }
 
     /// The names of the folders in `folder`.

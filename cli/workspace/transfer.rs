@@ -54,7 +54,8 @@ fn damaged(reason: impl std::fmt::Display) -> Error {
 
 /// Writes `files`, given by their names in the archive, to a temporary path.
 pub fn pack(files: &BTreeMap<String, PathBuf>, out: &Path, progress: &Progress) -> Result<()> {
-    let (mut archive, task) = (ZipWriter::new(BufWriter::new(disk::create(out)?)), progress.task("zip", Some(files.len() as u64)));
+    let (mut archive, task) =
+        (ZipWriter::new(BufWriter::new(disk::create(out)?)), progress.task("zip", Some(files.len() as u64)));
     for (name, path) in files {
         progress.check()?;
         let is_text = [".json", ".jsonl", ".md", ".txt", ".html"].iter().any(|ending| name.ends_with(ending));
@@ -75,11 +76,15 @@ impl Workspace {
         let sizes = (0..archive.len()).map(|index| archive.by_index_raw(index).map(|entry| entry.size()));
         let bytes = sizes.collect::<Result<Vec<_>, _>>().map_err(damaged)?.into_iter().fold(0, u64::saturating_add);
         if archive.len() > MAX_ENTRIES || bytes > ALWAYS_ALLOWED_BYTES + MAX_GROWTH * fs_err::metadata(file)?.len() {
-            return Err(Error::input("too_large", format!("it unpacks to {} MB in {} files", bytes / 1_000_000, archive.len()))
-                .hint("if that is right, unzip it and import the folder"));
+            return Err(Error::input(
+                "too_large",
+                format!("it unpacks to {} MB in {} files", bytes / 1_000_000, archive.len()),
+            )
+            .hint("if that is right, unzip it and import the folder"));
         }
         if bytes.saturating_mul(2) > self.free_bytes()? {
-            return Err(Error::missing("disk_full", format!("importing it needs {} MB of disk", bytes / 500_000)).hint("free some disk space"));
+            return Err(Error::missing("disk_full", format!("importing it needs {} MB of disk", bytes / 500_000))
+                .hint("free some disk space"));
         }
         fs_err::create_dir_all(dir)?;
         let mut refused = Vec::new();

@@ -91,7 +91,8 @@ impl Arguments {
             Format::Fcpxml => self.sequence(context, &project, &path, Sequence::fcpxml)?,
             Format::Xml => self.sequence(context, &project, &path, Sequence::xmeml)?,
         };
-        let mut report = json!({ "project": project.id, "path": path.to_string_lossy(), "bytes": fs_err::metadata(&path)?.len() });
+        let mut report =
+            json!({ "project": project.id, "path": path.to_string_lossy(), "bytes": fs_err::metadata(&path)?.len() });
         details.as_object().into_iter().flatten().for_each(|(name, value)| report[name] = value.clone());
         Report::new(&report)
     }
@@ -105,10 +106,17 @@ impl Arguments {
         match &self.out {
             None => Ok(project.dir.join("export").join(name)),
             Some(out) if out.is_dir() => Ok(std::path::absolute(out.join(name))?),
-            Some(out) if extensions.iter().any(|known| out.extension().is_some_and(|own| own.eq_ignore_ascii_case(known))) => {
+            Some(out)
+                if extensions
+                    .iter()
+                    .any(|known| out.extension().is_some_and(|own| own.eq_ignore_ascii_case(known))) =>
+            {
                 Ok(std::path::absolute(out)?)
             }
-            Some(_) => Err(Error::input("bad_path", format!("--out is a folder, or ends in .{}", extensions.join(" or ."))).hint(format!("--out {name}"))),
+            Some(_) => {
+                Err(Error::input("bad_path", format!("--out is a folder, or ends in .{}", extensions.join(" or .")))
+                    .hint(format!("--out {name}")))
+            }
         }
     }
 
@@ -137,17 +145,25 @@ impl Arguments {
         let opening = timeline.shots[0].entry.map_or(0, |entry| entry.frames);
         let (canvas, frame) = (timeline.canvas, self.at.map_or(opening, |at_s| timeline.canvas.frames(at_s)));
         if frame > timeline.frames {
-            return Err(Error::input("bad_field", format!("--at is past the end, at {:.2} s", timeline.duration_s())).hint("choose an earlier moment"));
+            return Err(Error::input("bad_field", format!("--at is past the end, at {:.2} s", timeline.duration_s()))
+                .hint("choose an earlier moment"));
         }
         let (scratch, frame) = (project.workspace.scratch()?, frame.min(timeline.frames - 1));
-        Render::new(project, timeline, self.quality, false, &context.progress)?.frame(frame, &scratch.path("cover.png"))?;
+        Render::new(project, timeline, self.quality, false, &context.progress)?
+            .frame(frame, &scratch.path("cover.png"))?;
         let picture = Still::open(&scratch.path("cover.png"))?.within(Area::WHOLE, u32::MAX)?;
         let is_png = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
         save(project, if is_png { still::png(&picture)? } else { still::for_sending(&picture)? }, path)?;
         Ok(json!({ "width": canvas.width, "height": canvas.height, "at_s": rounded(canvas.seconds(frame)) }))
     }
 
-    fn sequence(&self, context: &Context, project: &Project, path: &Path, write: fn(&Sequence) -> String) -> Result<Value> {
+    fn sequence(
+        &self,
+        context: &Context,
+        project: &Project,
+        path: &Path,
+        write: fn(&Sequence) -> String,
+    ) -> Result<Value> {
         let timeline = self.timeline(context, project)?;
         let captions = Some(path.with_extension("srt")).filter(|_| !timeline.words.is_empty());
         captions.iter().try_for_each(|beside| self.captions(project, &timeline, beside).map(drop))?;

@@ -3,13 +3,12 @@ use serde_json::json;
 
 use super::attach;
 use crate::calls::Context;
-use crate::commands::{Report, project};
+use crate::commands::Report;
 use crate::error::{Error, Result, excerpt};
 use crate::id::Id;
 use crate::money::Usd;
 use crate::research::{self, Remix};
 use crate::scenario::{Aspect, Scenario};
-use crate::textfile;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -39,7 +38,7 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result<Report> {
         let (context, workspace) = (&context.tally(), &context.workspace);
         let (reference, known) = (research::measured(context, &self.id)?, workspace.project(&self.project).ok());
-        let brief = known.as_ref().and_then(|project| textfile::read(&project.dir.join("BRIEF.md")).ok());
+        let brief = known.as_ref().and_then(|project| project.brief());
         let topic = self.topic.or(brief).filter(|topic| !topic.trim().is_empty());
         let subject = topic.as_ref().map(|topic| excerpt(topic, 200));
         let mut remix = Remix::new(&reference, subject.as_deref().map(|subject| subject.trim_end_matches('.')))?;
@@ -47,7 +46,7 @@ impl Arguments {
         if self.write && topic.is_none() {
             return Err(Error::input("usage", "--write needs a subject of your own").hint("add --topic TEXT"));
         }
-        let create = || workspace.create_project(&self.project, |new| project::begin(new, topic.as_deref(), None));
+        let create = || workspace.create_project(&self.project, |new| new.begin(topic.as_deref(), None));
         let (project, mut dropped) = (known.map_or_else(create, Ok)?, Vec::new());
         if let Some(topic) = topic.filter(|_| self.write) {
             dropped = remix.write(context, &project, &reference, &excerpt(&topic, 4000), self.model, self.max_usd)?;

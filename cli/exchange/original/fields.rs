@@ -22,7 +22,9 @@ impl Fields {
 
     /// A number, or a string that holds one.
     pub fn number(&mut self, paths: &str) -> Option<f64> {
-        self.take(paths, |value| value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite()))
+        self.take(paths, |value| {
+            value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
+        })
     }
 
     pub fn any(&mut self, paths: &str) -> Value {
@@ -33,7 +35,9 @@ impl Fields {
     pub fn unused(&self) -> BTreeSet<String> {
         let fields = self.0.as_object().into_iter().flatten().filter(|(_, value)| holds(value));
         let named = fields.flat_map(|(name, value)| match value {
-            Value::Object(inner) => inner.iter().filter(|(_, value)| holds(value)).map(|(field, _)| format!("{name}.{field}")).collect(),
+            Value::Object(inner) => {
+                inner.iter().filter(|(_, value)| holds(value)).map(|(field, _)| format!("{name}.{field}")).collect()
+            }
             _ => vec![name.clone()],
         });
         named.collect()
@@ -54,9 +58,9 @@ fn holds(value: &Value) -> bool {
 pub fn tidy(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(tidy).collect(),
-        Value::Object(fields) => {
-            Value::Object(fields.into_iter().filter(|(_, value)| holds(value)).map(|(name, value)| (name, tidy(value))).collect())
-        }
+        Value::Object(fields) => Value::Object(
+            fields.into_iter().filter(|(_, value)| holds(value)).map(|(name, value)| (name, tidy(value))).collect(),
+        ),
         _ => value,
     }
 }

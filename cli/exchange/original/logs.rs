@@ -37,13 +37,18 @@ fn read(tree: &mut Tree, name: &str, mut visit: impl FnMut(Value) -> Result<()>)
             damaged += 1;
             return Ok(());
         };
-        let values = fields.into_iter().map(|(name, raw)| (name, serde_json::from_str(raw.get()).unwrap_or_else(|_| json!(raw.get()))));
+        let values = fields
+            .into_iter()
+            .map(|(name, raw)| (name, serde_json::from_str(raw.get()).unwrap_or_else(|_| json!(raw.get()))));
         let mut row = Value::Object(values.collect());
         shorten(&mut row);
         visit(row)
     })?;
     if damaged > 0 {
-        tree.leave(format!("{} of {name}", counted(damaged, "line")), "not JSON in UTF-8, so any cost there is not in the total");
+        tree.leave(
+            format!("{} of {name}", counted(damaged, "line")),
+            "not JSON in UTF-8, so any cost there is not in the total",
+        );
     }
     Ok(())
 }

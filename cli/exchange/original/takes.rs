@@ -59,20 +59,25 @@ pub struct Holdings {
 fn parts(name: &str) -> (&str, &str, Option<u32>) {
     let (folder, file) = name.rsplit_once('/').unwrap_or(("", name));
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    let numbered = stem.rsplit_once(".v").and_then(|(stem, number)| Some((stem, Some(number.parse::<u16>().ok()?.into()))));
+    let numbered =
+        stem.rsplit_once(".v").and_then(|(stem, number)| Some((stem, Some(number.parse::<u16>().ok()?.into()))));
     let (stem, number) = numbered.unwrap_or((stem, None));
     (folder, stem, number)
 }
 
 fn claims(tree: &mut Tree, prompts: &Value) -> BTreeMap<String, Claim> {
     let (manifest, mut claims) = (document(tree, "asset-manifest.json"), BTreeMap::<String, Claim>::new());
-    let slots = manifest["slots"].as_object().into_iter().flatten().map(|(slot, entry)| (Some(&**slot), &entry["path"], entry));
-    let assets = manifest["assets"].as_array().into_iter().flatten().map(|entry| (entry["id"].as_str(), &entry["file"], entry));
-    let prompted = prompts["prompts"].as_array().into_iter().flatten().map(|entry| (None, &entry["output"]["file"], entry));
+    let slots =
+        manifest["slots"].as_object().into_iter().flatten().map(|(slot, entry)| (Some(&**slot), &entry["path"], entry));
+    let assets =
+        manifest["assets"].as_array().into_iter().flatten().map(|entry| (entry["id"].as_str(), &entry["file"], entry));
+    let prompted =
+        prompts["prompts"].as_array().into_iter().flatten().map(|entry| (None, &entry["output"]["file"], entry));
     for (slot, path, entry) in slots.chain(assets).chain(prompted) {
         let Some(name) = path.as_str().map(rebased).filter(|name| tree.files.contains_key(name)) else {
             let path = path.as_str().map(rebased).unwrap_or("its file".into());
-            slot.into_iter().for_each(|slot| tree.leave(format!("slot {slot}"), format!("{path} is not in the project's folder")));
+            slot.into_iter()
+                .for_each(|slot| tree.leave(format!("slot {slot}"), format!("{path} is not in the project's folder")));
             continue;
         };
         let text = |names: &[&str]| names.iter().find_map(|name| entry[name].as_str()).map(String::from);
@@ -94,7 +99,12 @@ fn transcript(path: &Path) -> Option<Vec<Word>> {
     let whole: Value = textfile::read_json(path).ok()?;
     let entries = ["words", "segments"].iter().find_map(|name| whole.get(name)?.as_array())?;
     let spoken = entries.iter().filter(|entry| entry["type"].as_str().is_none_or(|kind| kind == "word"));
-    let timed = |entry: &Value| Some(Word::new(entry["text"].as_str().or(entry["word"].as_str())?, entry["start"].as_f64()?..entry["end"].as_f64()?));
+    let timed = |entry: &Value| {
+        Some(Word::new(
+            entry["text"].as_str().or(entry["word"].as_str())?,
+            entry["start"].as_f64()?..entry["end"].as_f64()?,
+        ))
+    };
     Some(spoken.filter_map(timed).collect())
 }
 
@@ -109,12 +119,13 @@ fn version(name: &str, path: &Path, scratch: &Scratch) -> Result<Version> {
 /// What a sound is for, by any word that was used of it.
 fn sound_kind(claim: &Claim, name: &str) -> Kind {
     let hints = [claim.kind.as_deref(), claim.role.as_deref(), claim.slot.as_deref(), Some(name)].into_iter().flatten();
-    let kinds = hints.flat_map(|hint| hint.split(|c: char| !c.is_alphabetic())).map(|word| match &*word.to_lowercase() {
-        "vo" | "voice" | "voiceover" | "narration" => Kind::Voiceover,
-        "music" | "bed" | "bgm" => Kind::Music,
-        "sfx" => Kind::Sfx,
-        _ => Kind::Audio,
-    });
+    let kinds =
+        hints.flat_map(|hint| hint.split(|c: char| !c.is_alphabetic())).map(|word| match &*word.to_lowercase() {
+            "vo" | "voice" | "voiceover" | "narration" => Kind::Voiceover,
+            "music" | "bed" | "bgm" => Kind::Music,
+            "sfx" => Kind::Sfx,
+            _ => Kind::Audio,
+        });
     kinds.into_iter().find(|kind| *kind != Kind::Audio).unwrap_or(Kind::Audio)
 }
 
@@ -127,11 +138,15 @@ pub fn gather(tree: &mut Tree, prompts: &Value, scratch: &Scratch, progress: &Pr
         managed || name == "captions.json" || claimed.contains(&(folder, stem))
     };
     let files: Vec<_> = tree.files.clone().into_iter().filter(|(name, _)| is_take(name)).collect();
-    let read = parallel::map(&files, parallel::cores(), |(name, path)| progress.check().and_then(|()| version(name, path, scratch)));
+    let read = parallel::map(&files, parallel::cores(), |(name, path)| {
+        progress.check().and_then(|()| version(name, path, scratch))
+    });
     let mut groups = BTreeMap::<_, Vec<Version>>::new();
     for ((name, _), version) in files.iter().zip(read) {
         match version {
-            Ok(version) => groups.entry((parts(name).0, parts(name).1, version.media.kind())).or_default().push(version),
+            Ok(version) => {
+                groups.entry((parts(name).0, parts(name).1, version.media.kind())).or_default().push(version)
+            }
             Err(error) if error.exit != Exit::Input => return Err(error),
             Err(_) if [".md", ".txt", "manifest.json"].iter().any(|ending| name.ends_with(ending)) => {}
             Err(error) => tree.leave(name, format!("kept as a file, and not as a take: {error}")),
@@ -190,7 +205,9 @@ impl Holdings {
 
     /// The word timings that were made of a narration.
     fn timings(&self, voice: &Holding) -> Option<Vec<Word>> {
-        let of_it = |other: &&Holding| other.kind == Kind::Captions && other.stem().trim_start_matches("captions-") == voice.stem();
+        let of_it = |other: &&Holding| {
+            other.kind == Kind::Captions && other.stem().trim_start_matches("captions-") == voice.stem()
+        };
         self.all.iter().filter(|_| voice.kind == Kind::Voiceover).find(of_it)?.words()
     }
 
@@ -204,7 +221,10 @@ impl Holdings {
                 progress.check().and_then(|()| draft.receive(&version.file, &path))?;
                 let is_current = holding.current().is_some_and(|current| current.name == version.name);
                 let mut output = json!({ "path": path });
-                self.timings(holding).filter(|_| is_current).into_iter().for_each(|words| output["words"] = json!(words));
+                self.timings(holding)
+                    .filter(|_| is_current)
+                    .into_iter()
+                    .for_each(|words| output["words"] = json!(words));
                 // No judge ever saw what it generated.
                 let (origin, gate) = match version.name.starts_with("assets/uploaded/") {
                     true => (Origin::Hand, Gate::Pass),
@@ -221,7 +241,10 @@ impl Holdings {
                     origin,
                     ..Row::about(Event::Add, slot, Some(take))
                 })?;
-                log.add(&Row { verdict: Some(Verdict { gate, ..Verdict::default() }), ..Row::about(Event::Verdict, slot, Some(take)) })?;
+                log.add(&Row {
+                    verdict: Some(Verdict { gate, ..Verdict::default() }),
+                    ..Row::about(Event::Verdict, slot, Some(take))
+                })?;
                 if is_current {
                     log.add(&Row { asked_at: 1, ..Row::about(Event::Select, slot, Some(take)) })?;
                 }
