@@ -113,6 +113,10 @@ fn arguments_are_taken_as_models_send_them() {
     assert_eq!(call("scenario", json!({ "args": "set p style 'warm light'" }))["value"], "warm light");
     assert_eq!(call("project", json!({ "args": r#"["show", "p"]"# }))["id"], "p");
     assert_eq!(call("briefing", json!({}))["project_count"], 1);
+    assert_eq!(
+        call("batch", json!({ "args": "create --id b --from p --rows /dev/stdin" }))["error"]["code"],
+        "bad_path"
+    );
     // Ignoring it would buy what was meant to be quoted.
     assert_eq!(call("make", json!({ "args": ["p"], "dry_run": true }))["error"]["code"], "usage");
 }

@@ -91,6 +91,9 @@ fn words(request: &CallToolRequestParams) -> Result<Vec<OsString>> {
         }
         Some(_) => return Err(misshapen()),
     };
+    if args.iter().any(|word: &String| ["/dev/stdin", "/dev/fd/0"].iter().any(|stdin| word.ends_with(stdin))) {
+        return Err(Error::input("bad_path", "stdin carries the protocol, and holds no file").hint("name a real file"));
+    }
     Ok(["ralphy".into(), request.name.to_string()].into_iter().chain(args).map(Into::into).collect())
 }
 
