@@ -43,7 +43,7 @@ fn the_tool_list_is_small_and_leaves_out_what_is_the_users() {
     for absent in ["\"setup\"", "\"init\"", "\"mcp\"", "\"reference\"", "|delete", "|prune", "show|set\"", "--budget"] {
         assert!(!text.contains(absent), "{absent}");
     }
-    says(&text, &["\"briefing\"", "image|video|voiceover", "P --draft --dry-run"]);
+    says(&text, &["\"briefing\"", "image|video|voiceover", "args: P --", " --dry-run"]);
 }
 
 #[test]
@@ -58,6 +58,12 @@ fn no_spelling_reaches_keys_caps_or_deletion() {
         "config set providers.openrouter.base_url http://127.0.0.1:1",
         "setup --keys-from-env",
         "init",
+        "agent install",
+        "new ad --budget 99",
+        "batch run b --budget 99",
+        "project delete p",
+        "workspace prune cache",
+        "loop run --project p",
         "mcp",
         "reference cli",
         "project --workspace other create --id q",
