@@ -22,7 +22,7 @@ fn frame(studio: &Studio, seconds: f64) -> Picture {
 fn a_brand_reaches_captions_titles_and_the_end_card_and_travels_with_the_project() {
     let studio = Studio::new();
     logo(&studio, "#20c040");
-    studio.ok("brand create --id leaf --logo logo.svg --primary #102060 --accent #ffa040 --url leaf.example");
+    studio.ok("brand create --id leaf --logo logo.svg --primary 102060 --accent '#ffa040' --url leaf.example");
     studio.write("words.srt", "1\n00:00:00,000 --> 00:00:01,000\nWonderful\n");
     studio.scenario(&json!({
         "brand": "leaf", "captions": { "file": "words.srt" },

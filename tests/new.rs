@@ -48,6 +48,13 @@ fn a_brief_picks_its_template_and_subject_offline() {
         assert_eq!(std::fs::read_to_string(studio.at(&format!("../{id}/BRIEF.md"))).unwrap().trim(), brief);
         assert_eq!(lines(&studio.at(&format!("../{id}/logs/user-prompts.jsonl")))[0]["text"], brief);
     }
+    for (seconds, scenes) in [(8, 4), (15, 6), (20, 6)] {
+        let made = studio.ok(&format!("new 'A {seconds} s ad for tea' --id s{seconds}"));
+        near(number(&made["duration_s"]), seconds.into(), 1.5);
+        let quote = studio.ok(&format!("make s{seconds} --dry-run"));
+        assert_eq!((list(&made["scenes"]).len(), column(&quote["findings"], "code")), (scenes, json!(["no_voice"])));
+    }
+    studio.run("make s8").fails(2, "no_voice");
     assert_eq!(scenario(&studio, "bakery-001")["platform"], "tiktok");
     assert_eq!(studio.ok("template suggest 'a recap of our trip'")["templates"][0]["id"], "photo-dump");
     for (options, part) in [

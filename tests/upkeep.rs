@@ -57,7 +57,10 @@ fn a_clone_has_the_same_takes_for_nothing_and_outlives_its_source() {
     studio.ok("project delete p");
     assert!(!studio.at("").exists() && studio.ok("budget show")["caps"][0]["spent_usd"] == spent);
     Video::open(&studio.ok("make q")["path"]).frame(0).shows(0.5, 0.5, GREEN);
-    assert_eq!((providers.posts("").len(), text(&studio, "../q/notes.txt")), (1, "mine".into()));
+    assert_eq!(
+        (providers.posts("").len(), std::fs::read(studio.dir.join("workspace/projects/q/notes.txt")).unwrap()),
+        (1, b"mine".into())
+    );
     assert_eq!(studio.ok("project verify q")["problems"], json!([]));
 }
 

@@ -188,7 +188,7 @@ fn show(project: &Project) -> Result<Report> {
 }
 
 pub fn score(context: &Context, project: &Project) -> Result<Report> {
-    let (survey, scope) = (Survey::of(project, true)?, Scope { lenient: true, ..Scope::default() });
+    let (survey, scope) = (Survey::of(project, true)?, Scope::default());
     let findings = make::forecast(&Making { context, project, survey: &survey, scope: &scope })?.findings;
     let manifest = project.peek()?;
     let situation = survey.situation(&manifest);

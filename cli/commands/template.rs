@@ -131,7 +131,8 @@ impl Verb {
                 shelf.update(&slug, |template: &mut Template, files| {
                     if let Some(project) = from_project {
                         let saved = Template::of_project(&workspace.project(&project)?, files)?;
-                        (template.scenario, template.files) = (saved.scenario, saved.files);
+                        (template.scenario, template.files, template.spare) =
+                            (saved.scenario, saved.files, saved.spare);
                     }
                     details.apply(template);
                     Ok(())

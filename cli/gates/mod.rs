@@ -22,6 +22,11 @@ fn advise(code: &str, measured: f64, message: String) -> Finding {
     Finding { severity: Severity::Advice, ..fail(code, measured, message) }
 }
 
+/// What stands in the way of buying, and not of a quote or a draft.
+pub fn reminder(error: &Error) -> Finding {
+    advise(error.code, 0.0, error.message.clone()).fixed_by(error.hint.clone().unwrap_or_default())
+}
+
 /// A refusal when `measured` is over `limit`, advice when it is over `comfortable`.
 fn graded(code: &str, measured: f64, [comfortable, limit]: [f64; 2], message: String) -> Option<Finding> {
     (measured > comfortable)

@@ -36,6 +36,8 @@ pub struct Planned {
 pub struct Forecast {
     pub steps: Vec<Planned>,
     pub findings: Vec<Finding>,
+    /// Why its speech cannot be bought yet.
+    unvoiced: Option<Error>,
 }
 
 impl Forecast {
@@ -56,7 +58,7 @@ impl Forecast {
                 (step.action, step.estimate_usd, step.quote) = ("reuse", Some(Usd::ZERO), None);
             }
         }
-        Self { steps, findings: Vec::new() }
+        Self { steps, findings: Vec::new(), unvoiced: None }
     }
 
     pub fn estimate(&self) -> Option<Usd> {
@@ -83,6 +85,7 @@ impl Forecast {
 
     /// Fails, with every reason at once, unless all of it can be bought.
     pub fn admit(&self, making: &Making) -> Result<()> {
+        Error::any(self.unvoiced.clone())?;
         let checks = self.quotes().map(|quote| quote.check(making.context));
         let checks = [gates::enforce(&self.findings), self.fits_caps(making), crate::media::ffmpeg::require()]
             .into_iter()
@@ -96,7 +99,7 @@ pub fn forecast(making: &Making) -> Result<Forecast> {
     // The manifest as it will be, as far as that can be known.
     let mut manifest = project.peek()?;
     let running = project.job_cards()?;
-    let mut forecast = Forecast { steps: Vec::new(), findings: Vec::new() };
+    let mut forecast = Forecast { steps: Vec::new(), findings: Vec::new(), unvoiced: None };
     let (mut errors, mut wants) = (Vec::new(), scope.select(&survey.plan)?.into_iter());
     // A situation is worked out again only after a step has changed the manifest.
     loop {
@@ -116,6 +119,7 @@ pub fn forecast(making: &Making) -> Result<Forecast> {
     let situation = survey.situation(&manifest);
     forecast.findings.extend(gates::scenario::pacing(&project.id, &situation));
     forecast.findings.extend(gates::brand::check(&project.id, &survey.plan));
+    forecast.findings.extend(forecast.unvoiced.as_ref().map(gates::reminder));
     // Laid out with estimated speech, to find what cannot be drawn before anything is paid for.
     let scenario = &survey.plan.scenario;
     let layout = Layout { aspect: scenario.aspect, fps: scenario.fps.0, scale: 1.0, provisional: true };
@@ -186,8 +190,16 @@ impl Forecast {
                 self.findings.extend(
                     making.lacks_reference(want).filter(|_| !request.stand_in && request.no_ref_consent.is_none()),
                 );
-                match making.quote(situation, want, &request) {
-                    Err(error) if making.scope.lenient && error.code == "no_voice" => {}
+                let mut request = request;
+                let quoted = making.quote(situation, want, &request).or_else(|error| {
+                    if error.code != "no_voice" {
+                        return Err(error);
+                    }
+                    // The price does not depend on the voice, and with no key yet one cannot be chosen.
+                    (self.unvoiced, request.ask.options.voice) = (Some(error), Some("any".into()));
+                    making.quote(situation, want, &request)
+                });
+                match quoted {
                     Err(error) => return Err(error),
                     Ok(Ok(quote)) => {
                         (step.model, step.duration_s) = (Some(quote.model.id.clone()), quote.call().options.duration_s);

@@ -44,8 +44,6 @@ pub struct Scope {
     pub longest: BTreeMap<crate::hash::Hash, f64>,
     /// Only the user's own files.
     pub files_only: bool,
-    /// Only the gate is of interest, so a call that cannot be priced yet is no error.
-    pub lenient: bool,
     pub ceiling: Option<Usd>,
     pub no_ref_consent: Option<String>,
 }

@@ -24,7 +24,7 @@ impl Brand {
 
     /// Captions have a dark outline, so a dark colour is lightened until it shows.
     fn highlight(&self) -> Option<Color> {
-        let shows = |color: &Color| color.contrast(INK) >= 2.0 * LEGIBLE && color.contrast(Color::WHITE) >= 1.2;
+        let shows = |color: &Color| color.contrast(INK) >= 2.8 * LEGIBLE && color.contrast(Color::WHITE) >= 1.2;
         self.palette().find(shows).or_else(|| self.palette().flat_map(Color::brighter).find(shows))
     }
 
@@ -91,7 +91,7 @@ fn lay_end_card(scene: &mut Scene, brand: Option<&Brand>) {
         |least: f64| brand.into_iter().flat_map(Brand::palette).find(|color| color.contrast(ground) >= least);
     let logo = brand.and_then(|brand| brand.logo.as_ref()).map(|_| Overlay {
         image: Some(Source { slot: Some(Id::slug(LOGO_SLOT)), ..Source::default() }),
-        width: Some(0.56),
+        width: Some(0.62),
         height: Some(0.26),
         ..Overlay::default()
     });
@@ -108,18 +108,20 @@ fn lay_end_card(scene: &mut Scene, brand: Option<&Brand>) {
         })
     };
     let mark = logo.or(line(brand.map(|brand| brand.name.clone()), 104.0));
-    let headline = line(text, if mark.is_some() { 72.0 } else { 104.0 });
+    let headline = line(text, if mark.is_some() { 80.0 } else { 104.0 });
     let button = Some(Paint::Color(on_ground(0.75 * LEGIBLE).unwrap_or(ground.contrasting())));
-    let detail = line(detail.or(brand.and_then(|brand| brand.url.clone())), 48.0).map(|line| Overlay {
+    let detail = line(detail.or(brand.and_then(|brand| brand.url.clone())), 54.0).map(|line| Overlay {
         r#box: button,
         color: None,
         radius: Some(60.0),
         ..line
     });
+    // Captions of other words need the foot of the safe zone.
+    let lift = if scene.speech().is_some() && !scene.reads_its_card() { 0.3 } else { 0.58 };
     let mut stack: Vec<Overlay> = [mark, headline, detail].into_iter().flatten().collect();
     for (index, overlay) in stack.iter_mut().enumerate() {
         (overlay.start_s, overlay.enter) = (Some(0.12 * index as f64), Some(Animation::Pop));
-        (overlay.position, overlay.stacked) = (Some(Position::Aligned([0.5; 2])), true);
+        (overlay.position, overlay.stacked) = (Some(Position::Aligned([0.5, lift])), true);
     }
     scene.overlays.extend(stack);
 }

@@ -64,7 +64,8 @@ impl Builder<'_> {
         let pages = Pager { captions, canvas: self.timeline.canvas, font, cuts: &cuts }.pages(&self.timeline.words);
         for (page, layer) in pages {
             self.timeline.pages.push(page);
-            self.timeline.layers.push(layer);
+            let scene = &self.situation.plan.scenario.scenes[cuts.partition_point(|cut| *cut <= layer.frames.start)];
+            self.timeline.layers.extend(Some(layer).filter(|_| !scene.reads_its_card()));
         }
     }
 }

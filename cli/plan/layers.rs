@@ -111,7 +111,7 @@ impl Layer {
     }
 }
 
-/// Sets layers one under another, a little above the middle of the safe zone, which leaves room for captions.
+/// Sets layers one under another, and aligns them together as the first was alone.
 fn stack(layers: &mut [Layer], canvas: &Canvas) {
     let (gap, safe) = (56.0 * canvas.unit, canvas.safe);
     // Text is not shaped here, so each line gets a box by a generous guess and shrinks into it if it must.
@@ -125,7 +125,8 @@ fn stack(layers: &mut [Layer], canvas: &Canvas) {
         Content::Media { size, .. } | Content::Progress { size, .. } => size.1.into(),
     };
     let heights: Vec<f64> = layers.iter_mut().map(reserve).collect();
-    let mut top = safe.y + 0.4 * (safe.height - heights.iter().map(|height| height + gap).sum::<f64>() + gap);
+    let Position::Aligned([_, down]) = layers[0].position else { return };
+    let mut top = safe.y + down * (safe.height - heights.iter().map(|height| height + gap).sum::<f64>() + gap);
     for (layer, height) in layers.iter_mut().zip(heights) {
         layer.position = Position::Centered([0.5, (top + height / 2.0) / f64::from(canvas.height)]);
         top += height + gap;

@@ -14,6 +14,12 @@ const DEFAULT_CLIP_S: f64 = 5.0;
 /// A share of the narration that is shorter than this would only flash by.
 const SHORTEST_SHARE_S: f64 = 0.3;
 
+fn at_least(scene: &Scene, seconds: f64) -> f64 {
+    /// Time to read an address.
+    const END_CARD_S: f64 = 2.2;
+    seconds.max(scene.min_duration_s.or(scene.end_card.as_ref().map(|_| END_CARD_S)).unwrap_or(0.0))
+}
+
 /// A model takes a breath before a line, and rushes one that has too little room.
 fn dialogue_s(scene: &Scene) -> Option<f64> {
     Some(crate::media::words::estimate_seconds(scene.line()?) + 2.0 * PAUSE_S)
@@ -39,7 +45,7 @@ impl<'a> Situation<'a> {
             let sharing = scenario.scenes.iter().filter(|scene| scene.duration_s.is_none()).count();
             Some((whole - taken) / sharing as f64).filter(|share| *share >= SHORTEST_SHARE_S)
         };
-        scene.duration_s.or_else(narrated).or_else(share)
+        scene.duration_s.or_else(|| narrated().or_else(share).map(|seconds| at_least(scene, seconds)))
     }
 
     /// In seconds, with `take` choosing what each slot holds.
@@ -55,7 +61,8 @@ impl<'a> Situation<'a> {
                 .speaking_clip()
                 .is_some_and(|clip| clip.slot.as_ref().is_none_or(|slot| self.fresh(slot).is_none()));
             let talking = || dialogue_s(scene).filter(|_| unmade);
-            self.fixed_s(scene, &take).or_else(talking).or_else(clips).unwrap_or(DEFAULT_SCENE_S)
+            self.fixed_s(scene, &take)
+                .unwrap_or_else(|| at_least(scene, talking().or_else(clips).unwrap_or(DEFAULT_SCENE_S)))
         };
         self.plan.scenario.scenes.iter().map(length).collect()
     }

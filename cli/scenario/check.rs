@@ -72,6 +72,7 @@ pub fn scenario(scenario: &Scenario) -> Result<()> {
 
 fn scene(scene: &Scene) -> Result<()> {
     within("duration_s", scene.duration_s, 0.1, MAX_SECONDS)?;
+    within("min_duration_s", scene.min_duration_s, 0.1, MAX_SECONDS)?;
     let has_picture = scene.image.is_some() || scene.video.is_some();
     if !has_picture && scene.split.is_empty() && scene.color.is_none() && scene.end_card.is_none() {
         return refuse("it has no picture", "give it an `image`, a `video`, a `split`, a `color` or an `end_card`");

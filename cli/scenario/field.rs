@@ -90,7 +90,9 @@ pub fn set_typed(scenario: &mut Value, path: &str, typed: &str, check: impl Fn(&
         let mut changed = scenario.clone();
         set(&mut changed, path, value.clone()).and_then(|()| check(&changed)).map(|()| (changed, value))
     };
-    let (changed, value) = match as_json(typed) {
+    // A variable is text, so that 1.50 keeps its zero.
+    let is_variable = matches!(steps(path)[..], ["variables", _]);
+    let (changed, value) = match as_json(typed).filter(|value| !is_variable || value.is_null()) {
         Some(value) if value.is_number() || value.is_boolean() => {
             attempt(value).or_else(|error| attempt(typed.into()).map_err(|_| error))
         }

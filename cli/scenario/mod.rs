@@ -78,6 +78,8 @@ pub struct Scene {
     pub id: Id,
     pub role: Option<String>,
     pub duration_s: Option<f64>,
+    /// The least that it lasts, however short its line or clip.
+    pub min_duration_s: Option<f64>,
     pub vo_text: Option<String>,
     pub voiceover: Option<Source>,
     pub voice: Option<String>,
@@ -167,9 +169,19 @@ impl Scene {
         self.split.first().filter(|_| self.dialogue.is_some())?.video.as_ref()
     }
 
-    /// All that is said in it, once planned.
+    /// All that is said in it.
     pub fn speech(&self) -> Option<&str> {
-        self.voiceover.as_ref().and_then(Source::words).or(self.line())
+        self.voiceover.as_ref().and_then(Source::words).or(self.vo_text.as_deref()).or(self.line())
+    }
+
+    /// Whether what is said is already on screen, as its end card's text.
+    pub fn reads_its_card(&self) -> bool {
+        let bare = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        self.end_card
+            .as_ref()
+            .and_then(|card| card.text.as_deref())
+            .zip(self.speech())
+            .is_some_and(|(shown, said)| bare(shown) == bare(said))
     }
 
     /// The narration's source, with `vo_text` as its words.

@@ -1,6 +1,7 @@
 //! From a brief to a project with a first scenario.
 
 mod brief;
+mod length;
 pub mod logo;
 pub mod template;
 mod writer;
@@ -81,6 +82,14 @@ impl Opening<'_> {
         }
         self.template.copy_files(project)?;
         self.place_files(project, &mut scenario)?;
+        if let Some(asked_s) = target_seconds(self.brief).filter(|_| scenario.get("target_duration_s").is_none()) {
+            // A scene that has the user's own file in it is not spare.
+            let shows_file = |id: &&Id| {
+                field::locate(&mut scenario.clone(), id).is_ok_and(|scene| scene["image"]["file"].is_string())
+            };
+            let spare: Vec<Id> = self.template.spare.iter().filter(|id| !shows_file(id)).cloned().collect();
+            length::fit(&mut scenario, &spare, asked_s)?;
+        }
         crate::plan::Plan::new(Scenario::of(&scenario)?)?;
         project.revise_scenario(|earlier| {
             *earlier = scenario;

@@ -48,6 +48,9 @@ pub struct Template {
     pub tags: Vec<String>,
     #[serde(default)]
     pub files: Vec<Place>,
+    /// Scenes to leave out, in this order, for a brief that asks for a shorter video.
+    #[serde(default)]
+    pub spare: Vec<Id>,
     pub scenario: Value,
 }
 
@@ -156,6 +159,14 @@ impl Template {
             }
         }
         let description = crate::error::excerpt(&project.brief().unwrap_or_default(), 160);
-        Ok(Self { id: unnamed(), folder: None, description, tags: Vec::new(), files: places, scenario })
+        Ok(Self {
+            id: unnamed(),
+            folder: None,
+            description,
+            tags: Vec::new(),
+            files: places,
+            spare: Vec::new(),
+            scenario,
+        })
     }
 }
