@@ -56,6 +56,9 @@ pub enum Verb {
         #[arg(long)]
         id: Id,
     },
+    /// Copy in an exported zip, or a project or workspace of the original ralphy
+    #[command(after_help = "Example: ralphy project import ~/old/workspace")]
+    Import(super::exchange::import::Arguments),
     /// Delete a project with all its takes and cuts; ask the user first
     #[command(after_help = "Example: ralphy project delete cafe-winter")]
     Delete(ProjectArg),
@@ -148,6 +151,7 @@ impl Verb {
                 Report::new(&json!({ "id": project.id, "deleted": true, "spent_usd": spent_usd }))
             }
             Self::History(verb) => verb.run(context),
+            Self::Import(arguments) => arguments.run(context),
             Self::Score(project) => score(context, &project.open(context)?),
         }
     }
