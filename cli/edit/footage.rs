@@ -23,7 +23,7 @@ fn one_piece(bench: &Bench, piece: Piece) -> Result<Made> {
 }
 
 pub fn trim(bench: &Bench, stretch: Stretch) -> Result<Made> {
-    one_piece(bench, Piece::of(0, stretch.within(bench.source().info_as(Kind::Video)?.duration_s)?))
+    one_piece(bench, Piece::of(0, stretch.within(bench.source().info_as(Kind::Video)?.plays_s())?))
 }
 
 /// The pitch stays.

@@ -142,7 +142,8 @@ pub fn duck(bench: &Bench, bed: Bed, length_s: Option<f64>) -> Result<Made> {
 
 pub fn add_music(bench: &Bench, bed: Bed) -> Result<Made> {
     let info = bench.source().info_as(Kind::Video)?;
-    bench.mastered_clip(samples_in(info.duration_s), LOUDNESS, || {
-        bench.mix(&bench.decode_bed(bed, info.has_audio, Some(info.duration_s))?, Part::Clip, bed, info.duration_s)
+    let length_s = info.plays_s();
+    bench.mastered_clip(samples_in(length_s), LOUDNESS, || {
+        bench.mix(&bench.decode_bed(bed, info.has_audio, Some(length_s))?, Part::Clip, bed, length_s)
     })
 }

@@ -45,6 +45,11 @@ pub fn view(input: &Input, piece: &Piece, size: (u32, u32), fps: u32) -> Result<
     Ok(ClipView { info: info.clone(), size, start_s: piece.span.start, speed: piece.speed, preview: false, ..whole })
 }
 
+/// Then a seek finds nothing to decode.
+fn starts_on_last_frame(piece: &Piece, info: &MediaInfo) -> bool {
+    piece.span.start > 0.0 && piece.span.start + 0.1 > info.duration_s
+}
+
 pub struct Recode<'a> {
     bench: &'a Bench<'a>,
     /// Each lasts whole frames.
@@ -65,7 +70,7 @@ impl<'a> Recode<'a> {
             pieces.iter().map(|piece| bench.inputs[piece.input].info_as(Kind::Video)).collect::<Result<Vec<_>>>()?;
         let fps = infos.iter().map(|info| steady_rate(info)).max().unwrap_or(30);
         for (piece, info) in pieces.iter_mut().zip(&infos) {
-            piece.span.end = piece.span.end.min(info.duration_s);
+            piece.span.end = piece.span.end.min(info.plays_s());
             let frames = (piece.length_s() * f64::from(fps)).round().max(1.0);
             piece.span.end = piece.span.start + frames / f64::from(fps) * piece.speed;
         }
@@ -112,10 +117,10 @@ impl<'a> Recode<'a> {
         if let ([piece], None, []) = (&self.pieces[..], self.framing, &self.layers[..]) {
             let (view, _task) =
                 (view(bench.source(), piece, self.size, self.fps)?, bench.context.progress.task("encode", None));
-            if !view.info.alpha {
+            if !view.info.alpha && !starts_on_last_frame(piece, &view.info) {
                 movie.recode(&view, frames, &opaque, &|| bench.check())?;
                 written = boxes::frame_count(&file)? == frames;
-            } else if self.encoding.is_none() && !view.info.loops() {
+            } else if view.info.alpha && self.encoding.is_none() && !view.info.loops() {
                 movie.recode(&view, frames, &Encoding::transparent(self.size, self.fps), &|| bench.check())?;
                 let info = media::outline(&file)?.info;
                 if self.canvas().frames(info.duration_s).abs_diff(frames as i64) > 1 {
@@ -181,8 +186,9 @@ impl<'a> Recode<'a> {
     fn run(&self, piece: &Piece) -> Result<Run> {
         let (canvas, info) = (self.canvas(), self.bench.inputs[piece.input].info()?.clone());
         // Several pieces are all on the clip's own grid of frames, so one decoder reads through them.
-        let start_s = if self.pieces.len() == 1 { piece.span.start } else { 0.0 };
-        let first = canvas.frames(piece.span.start - start_s);
+        let start_s =
+            if self.pieces.len() == 1 && !starts_on_last_frame(piece, &info) { piece.span.start } else { 0.0 };
+        let first = canvas.frames((piece.span.start - start_s) / piece.speed);
         let area = Area::sized(self.size.0.into(), self.size.1.into());
         let same_shape = (info.ratio() * area.height / area.width - 1.0).abs() < 0.01;
         let pane = Placed {
@@ -221,7 +227,13 @@ impl Bench<'_> {
         let movie = Movie { sound: track, generated: self.holds_generated_material(), out: &file };
         let copied = movie.copy(&source.path, container, &|| self.check());
         let (has_audio, info) = (sound.is_some(), source.info_as(Kind::Video)?.clone());
-        let info = MediaInfo { has_audio, delivery_sound: has_audio, sound_end_s: 0.0, ..info };
+        let info = MediaInfo {
+            has_audio,
+            delivery_sound: has_audio,
+            sound_end_s: 0.0,
+            overhang_s: if has_audio { info.overhang_s } else { 0.0 },
+            ..info
+        };
         copied.map(|()| Made::new(file, info, vec![Piece::WHOLE]))
     }
 }

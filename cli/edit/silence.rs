@@ -67,9 +67,9 @@ pub fn cut(bench: &Bench, pauses: Pauses) -> Result<Made> {
     );
     let clip = source.has_picture()?.then(|| source.info()).transpose()?;
     let (duration_s, rate) =
-        clip.map_or((decoded[&0].seconds(), 1.0 / HOP_S), |info| (info.duration_s, steady_rate(info).into()));
+        clip.map_or((decoded[&0].seconds(), 1.0 / HOP_S), |info| (info.plays_s(), steady_rate(info).into()));
     let mut spans = kept(heard, pauses, duration_s, rate);
-    // All of its sound comes after its picture.
+    // All that is heard lies in the encoder's padding.
     spans.extend(spans.is_empty().then_some(0.0..duration_s));
     let edges = [spans[0].start > 0.0, spans[spans.len() - 1].end < duration_s];
     let cuts = spans.len() - 1 + edges.into_iter().filter(|cut| *cut).count();

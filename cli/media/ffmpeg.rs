@@ -77,7 +77,8 @@ pub(super) fn run(mut command: FfmpegCommand, doing: &str, check: Check) -> Resu
 
 pub(super) fn finish_writing(child: &mut Child, doing: &str) -> Result<()> {
     // Some versions exit 0 after failing to write the end of the file.
-    let unwritten = |said: &str| said.lines().any(|line| line.contains("Error") && !line.contains("decod"));
+    let signs = ["Error writing", "Error closing", "Error muxing", "write_frame", "No space left"];
+    let unwritten = |said: &str| signs.iter().any(|sign| said.contains(sign));
     match child.finish() {
         Ok(said) if !unwritten(&said) => Ok(()),
         Ok(reason) | Err(reason) => Err(failed(doing, reason)),
@@ -93,11 +94,15 @@ pub(super) fn undecodable(reason: impl std::fmt::Display) -> Error {
     Error::input("bad_media", format!("it does not decode: {reason}")).hint("export or download the file again")
 }
 
+pub(super) fn refused_size(complaints: &str) -> bool {
+    complaints.contains("Picture size")
+}
+
 /// Waits for a program that read `path`, and gives its complaints. Only a refusal is blamed on the file.
 pub(super) fn finish_reading(child: &mut Child, path: &Path) -> Result<String> {
     child.finish().map_err(|reason| match child.broke_down() {
         true => failed("run", reason),
-        false if reason.contains("Picture size") => limits::clip_too_large(),
+        false if refused_size(&reason) => limits::clip_too_large(),
         false => undecodable(reason.replace(&format!("{}: ", file(path).display()), "")),
     })
 }

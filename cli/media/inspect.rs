@@ -166,6 +166,8 @@ pub fn describe(probe: &Probe) -> Result<MediaInfo> {
         }
         (info.width, info.height) = video.display_size();
         (info.duration_s, info.alpha) = (rounded(length), video.has_alpha());
+        // Less than this is only the encoder's padding.
+        info.overhang_s = Some(rounded(probe.sound_length() - length)).filter(|over| *over > 0.1).unwrap_or(0.0);
         info.video = Some(video.track(rounded(probe.rate(video))));
     }
     Ok(info)

@@ -44,6 +44,9 @@ pub struct MediaInfo {
     /// Its sound is AAC, in stereo at 48 kHz, so an edit can copy it.
     #[serde(skip_serializing_if = "is_default")]
     pub delivery_sound: bool,
+    /// How long a clip's sound runs on after its last frame, as a screen recording's does.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overhang_s: f64,
     /// Where the last audible sound of an audio file ends.
     #[serde(skip_serializing_if = "is_default")]
     pub sound_end_s: f64,
@@ -109,6 +112,11 @@ impl MediaInfo {
             Kind::Image => self.kind() == Kind::Image || self.loops(),
             _ => self.kind() == wanted,
         }
+    }
+
+    /// Until both picture and sound have ended.
+    pub fn plays_s(&self) -> f64 {
+        self.duration_s + self.overhang_s
     }
 
     pub fn loops(&self) -> bool {

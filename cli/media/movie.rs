@@ -43,7 +43,8 @@ impl Movie<'_> {
         let mut command = ffmpeg::command()?;
         view.add_input(&mut command, 0);
         self.add_sound(&mut command, Some(&view.path), encoding.container());
-        let filters = format!("{},setsar=1,tpad=stop=3:stop_mode=clone,trim=end_frame={frames}", view.filters(0));
+        let held = frames.saturating_sub(view.frame_count()) + 3;
+        let filters = format!("{},setsar=1,tpad=stop={held}:stop_mode=clone,trim=end_frame={frames}", view.filters(0));
         command.map("0:V:0").args(["-vf", &filters, "-fps_mode", "cfr", "-r", &encoding.fps.to_string()]);
         encoding.add_output(&mut command, false);
         ffmpeg::run(self.closed(command, encoding.container()), "encode", check)

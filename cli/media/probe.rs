@@ -130,8 +130,11 @@ impl Probe {
         let mut child = Child::spawn(command)?;
         let parsed = serde_json::from_reader(BufReader::new(&mut child.stdout));
         let _ = std::io::copy(&mut child.stdout, &mut std::io::sink());
-        ffmpeg::finish_reading(&mut child, path)?;
-        parsed.map_err(ffmpeg::undecodable)
+        let complaints = ffmpeg::finish_reading(&mut child, path)?;
+        let probe: Self = parsed.map_err(ffmpeg::undecodable)?;
+        // A decoder that refuses a picture for its size may also forget that size.
+        let refused = ffmpeg::refused_size(&complaints) && probe.video().is_some_and(|video| video.width == 0);
+        if refused { Err(limits::clip_too_large()) } else { Ok(probe) }
     }
 
     /// The moving picture. Cover art is not one.

@@ -29,6 +29,14 @@ pub fn made(input: &[u8], line: &str, name: &str) -> Vec<u8> {
     std::fs::read(dir.path().join(name)).unwrap()
 }
 
+/// An MP4 with a quarter turn written into its first track's matrix: the option for it differs between ffmpeg versions.
+pub fn turned(mut clip: Vec<u8>) -> Vec<u8> {
+    let matrix = clip.windows(4).rposition(|name| name == b"mvhd").unwrap();
+    let matrix = matrix + clip[matrix..].windows(4).position(|name| name == b"tkhd").unwrap() + 44;
+    clip[matrix..matrix + 20].copy_from_slice(&[0, -0x10000, 0, 0x10000, 0].map(i32::to_be_bytes).concat());
+    clip
+}
+
 pub fn png(picture: &RgbImage) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
     picture.write_to(&mut bytes, image::ImageFormat::Png).unwrap();
@@ -202,7 +210,17 @@ impl Video {
 
     #[track_caller]
     pub fn assert_on_spec(&self) {
-        let [video, audio] = &super::list(&self.probe["streams"])[..] else { panic!("{}", self.probe) };
+        assert_eq!(super::list(&self.probe["streams"]).len(), 2);
+        self.assert_format();
+        let (lufs, peak) = self.loudness();
+        assert!(lufs <= -70.0 || (lufs + 14.0).abs() <= 1.0, "{lufs} LUFS");
+        assert!(peak <= -1.0, "{peak} dBTP");
+    }
+
+    /// As a delivered file, at any loudness or with no sound.
+    #[track_caller]
+    pub fn assert_format(&self) {
+        let [video, audio @ ..] = &super::list(&self.probe["streams"])[..] else { panic!("{}", self.probe) };
         let tags =
             ["codec_name", "profile", "pix_fmt", "color_range", "color_space", "color_transfer", "color_primaries"];
         assert_eq!(
@@ -211,17 +229,16 @@ impl Video {
         );
         assert_eq!(video["r_frame_rate"], video["avg_frame_rate"]);
         assert_eq!((&video["sample_aspect_ratio"], &video["side_data_list"]), (&"1:1".into(), &Value::Null));
-        assert_eq!(
-            (&audio["codec_name"], &audio["sample_rate"], &audio["channels"]),
-            (&"aac".into(), &"48000".into(), &2.into())
-        );
-        near(self.seconds(1), self.seconds(0), 0.03);
+        for audio in audio {
+            assert_eq!(
+                (&audio["codec_name"], &audio["sample_rate"], &audio["channels"]),
+                (&"aac".into(), &"48000".into(), &2.into())
+            );
+            near(self.seconds(1), self.seconds(0), 0.03);
+        }
         let bytes = std::fs::read(&self.path).unwrap();
         let position = |name: &[u8]| bytes.windows(4).position(|window| window == name);
         assert!(position(b"moov") < position(b"mdat"));
-        let (lufs, peak) = self.loudness();
-        assert!(lufs <= -70.0 || (lufs + 14.0).abs() <= 1.0, "{lufs} LUFS");
-        assert!(peak <= -1.0, "{peak} dBTP");
     }
 }
 

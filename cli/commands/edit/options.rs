@@ -60,10 +60,11 @@ impl Target {
             false => (1..=1, "one slot or file".into()),
         };
         let mut inputs = self.words.split_off(usize::from(self.project.is_none()));
-        // With the wrong count, the words left over make this fail with its usage.
-        let left_over = (!counts.contains(&inputs.len())).then(|| [String::new(), String::new()]).into_iter().flatten();
-        let (project, []) =
-            project_and(context, self.project, self.words.into_iter().chain(left_over).collect(), &rest)?;
+        if !counts.contains(&inputs.len()) {
+            let usage = Error::input("usage", format!("give a project, as P or with --project P, and {rest}"));
+            return Err(usage.hint(format!("ralphy {verb} --help")));
+        }
+        let (project, []) = project_and(context, self.project, self.words, &rest)?;
         inputs.extend(extras.music);
         let mut parameters = serde_json::to_value(options)?;
         parameters

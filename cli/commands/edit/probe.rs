@@ -32,7 +32,7 @@ impl Arguments {
                 (info.width.into(), info.height.into(), info.alpha.into());
         }
         if info.duration_s > 0.0 {
-            report["duration_s"] = info.duration_s.into();
+            report["duration_s"] = rounded(info.plays_s()).into();
         }
         if let Some((track, stream)) = info.video.as_ref().zip(probe.as_ref().and_then(|probe| probe.video())) {
             report["video"] = json!({
