@@ -21,10 +21,22 @@ pub struct Problem {
 }
 
 impl Project {
+    /// Clears away what killed processes left half written. The caller holds the project's lock.
+    fn sweep(&self) -> Result<()> {
+        let _publishing = self.workspace.publishing()?;
+        let is_spare = |name: &str| name.starts_with('.') && name.ends_with(".new");
+        let mut files = disk::files(&self.dir)?
+            .into_iter()
+            .filter(|file| file.file_name().and_then(|name| name.to_str()).is_some_and(is_spare));
+        files.try_for_each(|file| disk::remove(&file)).and(self.workspace.scratch().map(drop))
+    }
+
     /// The manifest that the log gives, and what does not agree with it.
     pub fn audit(&self) -> Result<(Manifest, Vec<Problem>)> {
         // Under the lock, no take changes its name while it is looked for.
         let (books, id) = (self.books()?, &self.id);
+        // A folder that cannot be written can still be checked.
+        let _ = self.sweep();
         let (mut rebuilt, mut problems) = (Manifest::default(), Vec::new());
         rebuilt.catch_up(&self.log(Log::Generations))?;
         let mut note = |code, fails, message, fix| problems.push(Problem { code, fails, message, fix });

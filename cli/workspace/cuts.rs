@@ -49,15 +49,19 @@ impl Workspace {
         self.state_dir().join("looks").join(name)
     }
 
+    pub(super) fn publishing(&self) -> Result<super::Lock> {
+        super::Lock::take(&self.state_dir().join("publish.lock"))
+    }
+
     /// Puts a file where the user asked for it.
     pub fn publish(&self, made: &Path, target: &Path) -> Result<()> {
-        let _lock = super::Lock::take(&self.state_dir().join("publish.lock"))?;
+        let _lock = self.publishing()?;
         publish(made, target)
     }
 
     /// Replaces a view, which is neither a take nor a cut and can be made again.
     pub fn replace_view(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let _lock = super::Lock::take(&self.state_dir().join("publish.lock"))?;
+        let _lock = self.publishing()?;
         disk::replace(path, bytes, false)
     }
 }

@@ -1,0 +1,141 @@
+//! Many writers at once, killed at random, on a disk that fills and in folders that cannot be written.
+//! `RALPHY_KILLS` sets how many are killed.
+#![cfg(target_os = "linux")]
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::support::media::*;
+use crate::support::providers::IMAGE_USD;
+use crate::support::*;
+
+const WRITERS: u64 = 32;
+const PROJECTS: [&str; 4] = ["p", "q", "b-01", "b-02"];
+
+fn verb(chance: &mut fastrand::Rng, project: &str) -> String {
+    let (slot, number) = (chance.choice(["a-bg", "x", "y"]).unwrap(), chance.u32(..100_000));
+    let verbs = [
+        format!("generate image {project} --slot {slot} --prompt n{number} --aspect 1:1"),
+        format!("generate image {project} --slot {slot} --prompt n{number} --aspect 1:1 --variants 2"),
+        format!("asset add {project} --slot {slot} own.png"),
+        format!("asset pick {project} --slot {slot} --take 1"),
+        format!("asset reject {project} --slot {slot}"),
+        format!("image crop {project} own.png --aspect 9:16 --slot {slot}"),
+        format!("scenario set {project} a.image.prompt n{}", number % 20),
+        format!("make {project} --until stills"),
+        format!("compose {project} --draft --quality draft"),
+        format!("job wait {project}"),
+        format!("budget set {project} --usd {}", 1000 + number),
+        format!("project log-prompt {project} --text n{number}"),
+        format!("project postmortem {project}"),
+        format!("project clone {project} --id clone-{}", number % 3),
+        format!("project delete clone-{}", number % 3),
+        format!("brand update leaf --logo own.png --tone n{number}"),
+        format!("new 'An ad for tea' --id clone-{}", number % 3),
+        format!("export {project} --to zip"),
+        "batch sync b".into(),
+        "batch run b --until stills".into(),
+        "workspace prune cache".into(),
+    ];
+    chance.choice(verbs).unwrap()
+}
+
+/// The command as it is, or where no file can grow past a few blocks, or with one folder read-only.
+fn hindered(studio: &Studio, chance: &mut fastrand::Rng, project: &str, line: &str) -> Command {
+    let folders = ["assets", "logs", "", "../../.ralph"].map(|folder| studio.at(&format!("../{project}/{folder}")));
+    let (wrapper, before): (&[&str], _) = match chance.u8(..8) {
+        0 => (&["sh"], format!("trap '' XFSZ; ulimit -f {}", chance.choice([0, 1, 8, 40, 200]).unwrap())),
+        1 => (
+            &["unshare", "-rm", "sh"],
+            format!("mount --bind -o ro {0} {0}", chance.choice(folders).unwrap().display()),
+        ),
+        _ => return studio.command(line),
+    };
+    let mut command = Command::new(wrapper[0]);
+    command.args(&wrapper[1..]).args(["-ec", &format!("{before}; exec \"$0\" {line}"), env!("CARGO_BIN_EXE_ralphy")]);
+    command.current_dir(&studio.dir).env_clear().envs(studio.env.iter().cloned());
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+fn children_in(dir: &Path) -> usize {
+    let processes = std::fs::read_dir("/proc").unwrap().flatten();
+    processes.filter(|process| process.path().join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(dir))).count()
+}
+
+#[test]
+fn nothing_acknowledged_is_lost_and_nothing_billed_goes_unlogged() {
+    let (studio, providers) = Studio::unjudged();
+    std::fs::write(studio.dir.join("own.png"), pattern(64, 64, 1)).unwrap();
+    std::fs::write(studio.dir.join("rows.csv"), "a.title\nOne\nTwo\n").unwrap();
+    studio.scenario(&json!({ "aspect": "1:1", "brand": "leaf", "scenes": [{ "id": "a", "duration_s": 0.2, "image": { "prompt": "n0" } }] }));
+    let setup =
+        ["brand create --id leaf", "budget set --day --usd 9999", "budget set p --usd 9999", "project clone p --id q"];
+    setup.into_iter().chain(["batch create --id b --from p --rows rows.csv"]).for_each(|line| drop(studio.ok(line)));
+    let wanted: usize = std::env::var("RALPHY_KILLS").map_or(64, |kills| kills.parse().unwrap());
+    let (kills, acknowledged) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let write = |writer: u64| {
+        // Kills come within the time that a command has lately taken, however loaded the machine is.
+        let (mut chance, mut lifetime) =
+            (fastrand::Rng::with_seed(seed() * WRITERS + writer), Duration::from_millis(300));
+        while kills.load(Ordering::Relaxed) < wanted {
+            let project = chance.choice(PROJECTS).unwrap();
+            let (line, start) = (verb(&mut chance, project), Instant::now());
+            let mut child = hindered(&studio, &mut chance, project, &line).spawn().unwrap();
+            if chance.u8(..3) > 0 {
+                std::thread::sleep(lifetime.mul_f64(chance.f64()));
+                child.kill().unwrap();
+            }
+            let run = Run::of(child);
+            if run.code == -1 {
+                kills.fetch_add(1, Ordering::Relaxed);
+                studio.ok(&format!("project verify {project}"));
+                continue;
+            }
+            assert!(run.code != 1 && (run.code == 0 || run.stderr.contains("{\"error\"")), "{line}: {}", run.stderr);
+            lifetime = (lifetime + start.elapsed().min(Duration::from_secs(3))) / 2;
+            let report = serde_json::from_str::<Value>(&run.stdout).unwrap_or_default();
+            if run.code == 0 && report["take"].is_number() {
+                acknowledged.lock().unwrap().push((project, report["slot"].clone(), report["take"].clone()));
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..WRITERS).for_each(|writer| drop(scope.spawn(move || write(writer)))));
+
+    let (mut logged, mut unknown, mut spent) = (0, 0, 0.0);
+    for project in PROJECTS {
+        studio.run(&format!("job wait {project}"));
+        let problems = column(&studio.ok(&format!("project verify {project}"))["problems"], "code");
+        assert!(list(&problems).iter().all(|code| code == "damaged_lines"), "{project}: {problems}");
+        let takes = studio.ok(&format!("asset list {project}"))["takes"].clone();
+        for (_, slot, number) in acknowledged.lock().unwrap().iter().filter(|(owner, ..)| *owner == project) {
+            assert_eq!(list(&takes).iter().filter(|take| take["slot"] == *slot && take["take"] == *number).count(), 1);
+        }
+        for row in lines(&studio.at(&format!("../{project}/logs/generations.jsonl")))
+            .iter()
+            .filter(|row| row["event"] == "call")
+        {
+            logged += usize::from(row["cost_usd"] == IMAGE_USD && row["cost_source"] == "billed");
+            unknown += usize::from(row["status"] == "unknown");
+            spent += number(&row["cost_usd"]);
+        }
+    }
+    let billed = providers.posts("/images").len();
+    assert!(
+        logged > 0 && (logged..=logged + unknown).contains(&billed),
+        "{billed} billed, {logged} logged, {unknown} unknown"
+    );
+    let day = &studio.ok("budget show")["caps"][0];
+    near(number(&day["spent_usd"]), spent, 1e-6);
+    assert_eq!(day["reserved_usd"], 0.0);
+    let is_temporary = |path: &Path| {
+        path.extension().is_some_and(|ending| ending == "new")
+            || path.iter().any(|part| part == "tmp" || part == ".jobs")
+    };
+    let files = studio.snapshot().into_iter().map(|(path, _)| path.strip_prefix(&studio.dir).unwrap().to_owned());
+    assert_eq!(files.filter(|path| is_temporary(path)).collect::<Vec<_>>(), Vec::<std::path::PathBuf>::new());
+    assert_eq!(children_in(&studio.dir), 0);
+}
