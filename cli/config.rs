@@ -24,6 +24,31 @@ pub struct Config {
     pub voice: Option<String>,
     pub cache_limit_mb: u64,
     pub workspaces: Vec<PathBuf>,
+    /// The default chain of agents, with commas between them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub agents: BTreeMap<String, Profile>,
+}
+
+/// How an agent is run: the remembered settings of a built-in one, an alias of one, or the user's own command.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profile {
+    pub adapter: Option<String>,
+    pub command: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub thinking: Option<String>,
+    pub system: Option<String>,
+    pub allow_tools: Vec<String>,
+    pub deny_tools: Vec<String>,
+    pub bypass: bool,
+    pub base_url: Option<String>,
+    /// The variable that holds the key for `base_url`.
+    pub key_env: Option<String>,
+    /// Further variables that the agent may see.
+    pub pass_env: Vec<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -50,6 +75,8 @@ impl Default for Config {
             voice: None,
             cache_limit_mb: 2048,
             workspaces: Vec::new(),
+            agent: None,
+            agents: BTreeMap::new(),
         }
     }
 }

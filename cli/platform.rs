@@ -9,25 +9,98 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+pub use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
 /// Keeps Ctrl-C from the child, so that a call can finish, and has Linux end it when we die.
 /// Elsewhere it ends when its pipes close.
 pub fn bind_to_parent(command: &mut Command) {
-    command.process_group(0);
+    end_with_parent(own_group(command));
+}
+
+pub fn own_group(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
+/// Leaves the child in our process group, where it can use the terminal.
+pub fn end_with_parent(_command: &mut Command) {
     #[cfg(target_os = "linux")]
     {
         let parent = std::process::id() as libc::pid_t;
         // SAFETY: the closure makes only async-signal-safe system calls and allocates nothing.
         unsafe {
-            command.pre_exec(move || {
+            _command.pre_exec(move || {
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
                 if libc::getppid() == parent { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
             });
         }
     }
+}
+
+/// Makes this process the keeper of all that it starts: on Linux orphans become its children, and no signal that asks
+/// it to stop ends it. Those set the flag instead.
+pub fn become_warden() -> &'static AtomicBool {
+    static ASKED_TO_STOP: AtomicBool = AtomicBool::new(false);
+    extern "C" fn note(_: libc::c_int) {
+        ASKED_TO_STOP.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the handler only stores to an atomic, and prctl touches no memory of ours.
+    unsafe {
+        for signal in [SIGHUP, SIGINT, SIGTERM] {
+            libc::signal(signal, note as *const () as libc::sighandler_t);
+        }
+        #[cfg(target_os = "linux")]
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
+    }
+    &ASKED_TO_STOP
+}
+
+/// Collects a child that has ended, if one has: its id, and its exit code as a shell would give it.
+pub fn reap() -> Option<(i32, i32)> {
+    let mut status = 0;
+    // SAFETY: `status` outlives the call.
+    let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) };
+    let code = if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { 128 + libc::WTERMSIG(status) };
+    (pid > 0).then_some((pid, code))
+}
+
+/// Our descendants, each with whether it is a Ralphy. A Ralphy looks after its own, so those are left out.
+/// Empty where there is no `/proc`.
+pub fn descendants() -> Vec<(i32, bool)> {
+    let parent_of = |pid: i32| {
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<i32>().ok()
+    };
+    let pids = std::fs::read_dir("/proc").into_iter().flatten().filter_map(|entry| {
+        let pid = entry.ok()?.file_name().to_str()?.parse().ok()?;
+        Some((pid, parent_of(pid)?))
+    });
+    let (pids, program) = (pids.collect::<Vec<_>>(), |pid: i32| std::fs::read_link(format!("/proc/{pid}/exe")).ok());
+    let own = std::process::id() as i32;
+    let (mut found, mut parents, ralphy) = (Vec::new(), vec![own], program(own));
+    while let Some(parent) = parents.pop() {
+        for (pid, _) in pids.iter().filter(|(_, its)| *its == parent) {
+            let is_ralphy = program(*pid) == ralphy;
+            found.push((*pid, is_ralphy));
+            parents.extend((!is_ralphy).then_some(pid));
+        }
+    }
+    found
+}
+
+/// A negative id names a process group.
+pub fn signal(pid: i32, signal: i32) {
+    // SAFETY: kill touches no memory.
+    unsafe { libc::kill(pid, signal) };
+}
+
+pub fn parent_id() -> u32 {
+    std::os::unix::process::parent_id()
+}
+
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    fs_err::os::unix::fs::symlink(target, link)
 }
 
 /// Lets a pipe hold more of a frame, which saves context switches.
@@ -103,6 +176,6 @@ pub fn install_command(debian: &str, homebrew: &str) -> Vec<String> {
 /// Lets the tests kill a debug build at a named step of the commit order.
 pub fn crash_point(step: &str) {
     if cfg!(debug_assertions) && std::env::var_os("RALPHY_CRASH_AT").is_some_and(|wanted| wanted == step) {
-        let _ = signal_hook::low_level::raise(signal_hook::consts::SIGKILL);
+        let _ = signal_hook::low_level::raise(SIGKILL);
     }
 }

@@ -39,6 +39,18 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     Command::new(program)
 }
 
+/// This program, where it was when first asked: an upgrade during a long run unlinks the file that is running.
+pub fn ralphy() -> Result<PathBuf> {
+    static PATH: std::sync::OnceLock<Result<PathBuf>> = std::sync::OnceLock::new();
+    PATH.get_or_init(|| Ok(std::env::current_exe()?)).clone()
+}
+
+/// For the warden, which exits as the program that it kept did.
+#[expect(clippy::disallowed_methods)]
+pub fn exit(code: i32) -> ! {
+    std::process::exit(code)
+}
+
 /// Lets an installer see the user's proxy and package index settings.
 pub fn allow_network(command: &mut Command) {
     let wanted = |name: &str| NETWORK_SETTINGS.iter().any(|prefix| name.to_uppercase().starts_with(prefix));

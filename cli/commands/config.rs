@@ -2,8 +2,9 @@ use clap::{Subcommand, ValueEnum};
 use serde_json::{Map, Value, json};
 
 use super::Report;
+use crate::agents;
 use crate::calls::Context;
-use crate::config::Config;
+use crate::config::{Config, Profile};
 use crate::error::{Error, Result, nearest};
 use crate::generate::NO_JUDGE;
 use crate::id::Id;
@@ -24,7 +25,7 @@ pub enum Verb {
     /// Change a setting; an empty value restores its default
     #[command(after_help = "Example: ralphy config set models.video veo-lite")]
     Set {
-        /// models.KIND, voice, cache_limit_mb, or providers.NAME.base_url, .concurrency or .usd_per_call
+        /// models.KIND, voice, cache_limit_mb, agent, agents.NAME.FIELD, or providers.NAME.base_url, .concurrency or .usd_per_call
         name: String,
         value: String,
     },
@@ -48,7 +49,29 @@ fn settings(context: &Context, config: &Config) -> Map<String, Value> {
         ];
         all.extend(fields.map(|(field, value)| (format!("providers.{name}.{field}"), value)));
     }
+    all.insert("agent".into(), json!(config.agent));
+    for (name, profile) in &config.agents {
+        all.extend(fields(profile).into_iter().map(|(field, value)| (format!("agents.{name}.{field}"), value)));
+    }
     all
+}
+
+fn fields(profile: &Profile) -> Map<String, Value> {
+    json!(profile).as_object().cloned().unwrap_or_default()
+}
+
+fn set_agent(config: &mut Config, name: &str, field: &str, value: Option<&str>) -> Result<()> {
+    let mut all = fields(config.agents.entry(name.into()).or_default());
+    let new = match all.get(field).ok_or_else(|| unknown(&all, field))? {
+        Value::Bool(_) => json!(parsed(value, "true or false")?.unwrap_or(false)),
+        Value::Array(_) => value.into_iter().flat_map(|list| list.split(',')).map(str::trim).collect(),
+        _ => json!(value),
+    };
+    all.insert(field.into(), new);
+    let profile: Profile = serde_json::from_value(all.into())?;
+    config.agents.insert(name.into(), profile.clone());
+    // An agent is put together a field at a time, so only what is already wrong is refused.
+    if value.is_some() { agents::check_profile(name, &profile) } else { Ok(()) }
 }
 
 fn show(settings: &Map<String, Value>, name: &str) -> Result<Report> {
@@ -93,6 +116,13 @@ fn set(context: &Context, config: &mut Config, name: &str, value: Option<&str>) 
     let error = unknown(&settings(context, config), name);
     match name.split('.').collect::<Vec<_>>()[..] {
         ["voice"] => config.voice = value.map(String::from),
+        ["agent"] => {
+            config.agent = value.map(String::from);
+            value.map(|_| agents::Options::default().chain(config)).transpose()?;
+        }
+        ["agents", agent, field] if agent.parse::<Id>().is_ok_and(|id| *id == *agent) => {
+            set_agent(config, agent, field, value)?
+        }
         ["cache_limit_mb"] => {
             config.cache_limit_mb = parsed(value, "a whole number")?.unwrap_or(Config::default().cache_limit_mb)
         }

@@ -56,7 +56,10 @@ impl Power {
     pub fn guard(verb: &[&str], options: &[&str]) -> Result<()> {
         let leads = env("RALPHY_LEAD").is_some() && matches!(verb, ["team", verb] if !matches!(*verb, "init" | "work"));
         let of_verb = Self::of_verb(verb).filter(|_| !leads).map(|power| power.refuse(&verb.join(" ")));
-        let of_option = options.iter().find_map(|name| Some(Self::of_option(name)?.refuse(&format!("--{name}"))));
+        // Another workspace has none of the run's caps, and a ceiling that an agent guessed would not hold a bill.
+        let power =
+            |name: &str| Self::of_option(name).or(matches!(name, "workspace" | "max-usd").then_some(Self::Caps));
+        let of_option = options.iter().find_map(|name| Some(power(name)?.refuse(&format!("--{name}"))));
         of_verb.or(of_option).filter(|_| env("RALPHY_RUN").is_some()).map_or(Ok(()), Err)
     }
 }

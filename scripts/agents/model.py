@@ -3,8 +3,9 @@
     python3 scripts/agents/model.py SCRIPT.json PORT [REQUESTS.jsonl]
 
 A script is a list of steps, and each request that offers tools gets the next one: {"shell": LINE},
-{"write": PATH, "text": TEXT}, {"mcp": TOOL, "arguments": {...}} or {"say": TEXT}. {"status": 401, "say": TEXT}
-answers that request and all later ones with an error.
+{"read": PATH}, {"write": PATH, "text": TEXT}, {"edit": PATH, "old": LINE, "new": LINE},
+{"mcp": TOOL, "arguments": {...}} or {"say": TEXT}. {"status": 401, "say": TEXT} answers that request and all later
+ones with an error.
 """
 
 import json
@@ -14,17 +15,17 @@ import uuid
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 Json = dict[str, Any]
 TOKENS_IN, TOKENS_OUT = 100, 10
-# Each agent's shell tool, and the name of its argument.
-SHELLS = {
-    "Bash": "command",
-    "bash": "command",
-    "exec_command": "cmd",
-    "run_shell_command": "command",
-    "execute_bash": "command",
+# What agents call the tool for each kind of step.
+TOOLS = {
+    "shell": ("Bash", "bash", "exec_command", "run_shell_command", "execute_bash"),
+    "read": ("Read", "read", "read_file", "view"),
+    "write": ("Write", "write", "write_file", "create"),
+    "edit": ("Edit", "edit", "replace", "string_replace"),
 }
 
 
@@ -37,22 +38,39 @@ def offered(tools: list[Json], namespace: str | None = None) -> Iterator[Json]:
             yield {"name": tool["name"], "fields": list(schema.get("properties", {})), "namespace": namespace}
 
 
+def by_shell(step: Json) -> Json:
+    """Codex reads and edits through its shell."""
+    if "read" in step:
+        return {"shell": f"cat {step['read']}"}
+    if "write" in step:
+        change = f"Add File: {step['write']}\n" + indent(step["text"], "+")
+    elif "edit" in step:
+        change = f"Update File: {step['edit']}\n@@\n{indent(step['old'], '-')}\n{indent(step['new'], '+')}"
+    else:
+        return step
+    return {"shell": f"apply_patch <<'END'\n*** Begin Patch\n*** {change}\n*** End Patch\nEND"}
+
+
 def call_for(step: Json, tools: list[Json]) -> Json | None:
     """The step as a call of whichever tool this agent has for it."""
+    if any(tool["name"] == "exec_command" for tool in tools):
+        step = by_shell(step)
+    kind, subject = next(iter(step.items()))
+    old, new = step.get("old"), step.get("new")
+    values = {
+        ("command", "cmd", "path", "filepath"): subject,
+        ("description", "instruction"): "a step",
+        ("content", "filetext"): step.get("text"),
+        ("oldstring", "oldstr"): old,
+        ("newstring", "newstr"): new,
+        ("edits",): [{"oldText": old, "newText": new}],
+    }
+    known = {name: value for names, value in values.items() for name in names}
     for tool in tools:
-        name, fields = tool["name"], tool["fields"]
-        if "shell" in step and name in SHELLS:
-            described = {"description": "a step"} if "description" in fields else {}
-            return tool | {"arguments": {SHELLS[name]: step["shell"]} | described}
-        if "write" in step and name in ("Write", "write", "write_file", "create"):
-            path = next(field for field in fields if "path" in field.lower())
-            text = "content" if "content" in fields else "file_text"
-            return tool | {"arguments": {path: step["write"], text: step["text"]}}
-        if "write" in step and name == "exec_command":
-            lines = "".join(f"+{line}\n" for line in step["text"].splitlines())
-            patch = f"*** Begin Patch\n*** Add File: {step['write']}\n{lines}*** End Patch"
-            return tool | {"arguments": {"cmd": f"apply_patch <<'END'\n{patch}\nEND"}}
-        if "mcp" in step and name.replace("-", "_").split("ralphy_")[-1].lstrip("_") == step["mcp"]:
+        if tool["name"] in TOOLS.get(kind, ()):
+            given = {field: known.get(field.lower().replace("_", "")) for field in tool["fields"]}
+            return tool | {"arguments": {field: value for field, value in given.items() if value is not None}}
+        if kind == "mcp" and tool["name"].replace("-", "_").split("ralphy_")[-1].lstrip("_") == subject:
             return tool | {"arguments": step.get("arguments", {})}
     return None
 
