@@ -116,13 +116,15 @@ impl Finder {
         let steps = &self.steps[inner.clone()];
         (!steps.iter().any(|step| step.cut)).then_some(())?;
         // Two even pictures mixed have half the detail of either.
-        let detail = (mixed.detail + 1.0) / ((before.detail + after.detail) / 2.0 + 2.0);
+        let detail = (mixed.detail + 2.0) / ((before.detail + after.detail) / 2.0 + 2.0);
         let usual = self.around(&inner).map(|step| step.distance).fold(0.0, f32::max);
         let busy = steps.iter().filter(|step| step.distance > 2.0 * usual + 0.7).count();
-        let bursts = (2 * reach) as f64 <= LONGEST_WIPE_S * self.fps && busy >= 3 && 2 * busy > steps.len();
-        (detail < 0.85 || bursts).then_some(())?;
+        let stands_out = busy >= 3 && 2 * busy > steps.len();
+        let bursts = stands_out && (2 * reach) as f64 <= LONGEST_WIPE_S * self.fps;
+        (detail < 0.85 || stands_out).then_some(())?;
         let misfit = mixed.misfit(before, after);
-        let mixes = misfit < 0.6 && detail.max(0.5) + misfit < 1.15;
+        // Flat colours have no detail to lose, so there the change must also start and end.
+        let mixes = (misfit < 0.6 && detail.max(0.5) + misfit < 1.15 && detail < 0.85) || (misfit < 0.15 && stands_out);
         ((mixes || bursts) && before.resemblance(after) < 0.6).then_some(())?;
         let novelty = before.novelty(after);
         (novelty > 12.0).then_some(())?;
@@ -163,8 +165,8 @@ impl Finder {
             joins
         });
         // A video that fades in or out has no shot beyond the fade.
-        found.retain(|Boundary { kind, frames, .. }| {
-            let fades = *kind == Change::Dissolve && (is_dip(0, frames.start) || is_dip(frames.end, count));
+        found.retain(|Boundary { frames, .. }| {
+            let fades = is_dip(0, frames.start) || is_dip(frames.end, count);
             !fades && frames.start >= NEIGHBOURS && frames.end + NEIGHBOURS <= count
         });
         found

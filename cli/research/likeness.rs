@@ -7,6 +7,7 @@ const BLOCK: usize = 8;
 const BLOCKS: usize = (SIDE / BLOCK).pow(2);
 /// How far a block is followed, in pixels.
 const REACH: usize = 4;
+const BLACK: u8 = 19;
 
 pub struct Tiny {
     /// Planes Y, U and V, in 4:2:0.
@@ -15,6 +16,8 @@ pub struct Tiny {
     edges: Vec<i16>,
     /// The mean square of `edges`.
     pub detail: f32,
+    /// How many pixels lie inside any black bars.
+    area: usize,
 }
 
 fn distance(a: &[u8], b: &[u8]) -> u32 {
@@ -28,12 +31,21 @@ fn mean_product(a: &[i16], b: &[i16]) -> f32 {
 impl Tiny {
     pub fn new(bytes: &[u8]) -> Self {
         let luma = &bytes[..SIDE * SIDE];
-        let step = |(a, b): (&u8, &u8)| i16::from(*a) - i16::from(*b);
-        let across = luma.chunks(SIDE).flat_map(|row| row.iter().zip(&row[1..]).map(step));
-        let mut edges: Vec<i16> = across.chain(luma.iter().zip(&luma[SIDE..]).map(step)).collect();
-        // Or the edge of a letterbox or a caption would outweigh all of the picture.
-        edges.iter_mut().for_each(|edge| *edge = (*edge).clamp(-40, 40));
-        Self { bytes: bytes.into(), detail: mean_product(&edges, &edges), edges }
+        let lit = |first: usize, step: usize| luma[first..].iter().step_by(step).take(SIDE).any(|level| *level > BLACK);
+        let [rows, columns] = [(SIDE, 1), (1, SIDE)].map(|(apart, step)| {
+            let first = (0..SIDE).find(|line| lit(line * apart, step)).unwrap_or(SIDE);
+            first..(first..SIDE).rfind(|line| lit(line * apart, step)).map_or(first, |last| last + 1)
+        });
+        // The rim is left out, since black bars have an edge that every shot shares. So may a caption, hence the limit.
+        let mut edges = vec![0; 2 * SIDE * SIDE];
+        for y in rows.start + 1..rows.end.saturating_sub(2) {
+            for at in y * SIDE + columns.start + 1..y * SIDE + columns.end.saturating_sub(2) {
+                let step = |to: usize| (i16::from(luma[to]) - i16::from(luma[at])).clamp(-40, 40);
+                (edges[2 * at], edges[2 * at + 1]) = (step(at + 1), step(at + SIDE));
+            }
+        }
+        let area = rows.len() * columns.len();
+        Self { bytes: bytes.into(), detail: mean_product(&edges, &edges), edges, area }
     }
 
     /// The mean difference, in levels.
@@ -72,7 +84,8 @@ impl Tiny {
             }
             best.0 + 2 * self.color_distance(other, at, best.1)
         });
-        *costs.select_nth_unstable(BLOCKS - BLOCKS / 3).1 as f32 / (BLOCK * BLOCK) as f32
+        let shown = (self.area.max(other.area) / (BLOCK * BLOCK)).max(BLOCKS / 2);
+        *costs.select_nth_unstable(BLOCKS - shown / 3).1 as f32 / (BLOCK * BLOCK) as f32
     }
 
     pub fn change(&self, other: &Self) -> f32 {
