@@ -7,21 +7,18 @@ use super::likeness::{SIDE, Tiny};
 use crate::calls::Context;
 use crate::clock::rounded;
 use crate::error::Result;
-use crate::gates::footage::Footage;
 use crate::id::Id;
-use crate::media::clip::ClipView;
+use crate::media::clip::{ClipReader, ClipView};
+use crate::media::shots::Snapshots;
 use crate::media::sound::{Levels, RATE};
 use crate::media::{self, MediaInfo, still};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::workspace::refs::{Analysis, Reference, Shelved, Shot};
-use crate::workspace::{Enclosures, Noun, Scratch, disk};
+use crate::workspace::{Enclosures, Noun, disk};
 
 const FRAME_SIDE: u32 = 640;
-/// How many frames are in memory at once.
-const FRAMES_AT_ONCE: usize = 48;
-/// The quick way to a frame can be a quarter of a second off, so it is for shots that hold this long.
-const ROOMY_S: f64 = 0.8;
+const SNAPSHOTS_A_SECOND: f64 = 3.0;
 
 /// Every frame up to 30 a second, and every second or third of a faster clip.
 fn rate(media: &MediaInfo) -> f64 {
@@ -29,10 +26,10 @@ fn rate(media: &MediaInfo) -> f64 {
     fps / (fps / 32.0).ceil()
 }
 
-pub fn shots(path: &Path, media: &MediaInfo, progress: &Progress) -> Result<Vec<Shot>> {
+pub fn shots(path: &Path, media: &MediaInfo, snapshots: Option<&Snapshots>, progress: &Progress) -> Result<Vec<Shot>> {
     let fps = rate(media);
     let (mut finder, task) = (Finder::new(fps), progress.task("shots", Some((media.duration_s * fps) as u64)));
-    media::shots::scan(path, fps, SIDE, |frame| {
+    media::shots::scan(path, fps, SIDE, snapshots, |frame| {
         finder.push(Tiny::new(frame));
         task.advance();
         progress.check()
@@ -52,33 +49,26 @@ pub fn shots(path: &Path, media: &MediaInfo, progress: &Progress) -> Result<Vec<
     Ok(shots)
 }
 
-/// Saves the frame in the middle of each shot's time alone on screen.
-fn frames(
-    path: &Path,
-    media: &MediaInfo,
-    shots: &mut [Shot],
-    scratch: &Scratch,
-    progress: &Progress,
-) -> Result<Enclosures> {
-    let alone = shots.iter().enumerate().map(|(index, shot)| {
-        let leaving_s = shots.get(index + 1).map_or(0.0, |next| next.transition_s);
-        (index, shot.start_s + shot.transition_s / 2.0..shot.span().end - leaving_s / 2.0)
-    });
-    let (roomy, brief): (Vec<_>, Vec<_>) = alone.partition(|(_, span)| span.end - span.start >= ROOMY_S);
-    let exact = ClipView::whole(path, media, FRAME_SIDE, rate(media));
-    let (mut files, task) = (Enclosures::default(), progress.task("frames", Some(shots.len() as u64)));
-    for (spans, view) in [(roomy, ClipView { rough: true, fps: 4.0, ..exact.clone() }), (brief, exact)] {
-        for spans in spans.chunks(FRAMES_AT_ONCE) {
-            progress.check()?;
-            let times: Vec<f64> = spans.iter().map(|(_, span)| (span.start + span.end) / 2.0).collect();
-            for ((index, _), frame) in spans.iter().zip(Footage::scan(view.clone(), &times, false)?.frames) {
-                let (file, name) = (scratch.path(index), format!("frames/shot-{:03}.jpg", index + 1));
-                disk::fill(&file, still::for_sending(&frame.to_picture()?)?)?;
-                shots[*index].frame = Some(name.clone());
-                files.0.push((file, name));
-                task.advance();
+/// Keeps a frame from the middle of each shot's time alone on screen.
+fn frames(snapshots: &Snapshots, shots: &mut [Shot], progress: &Progress) -> Result<Enclosures> {
+    let fps = rate(&snapshots.view.info);
+    let (mut reader, mut files) = (ClipReader::new(ClipView { fps, ..snapshots.view.clone() }), Enclosures::default());
+    for index in 0..shots.len() {
+        progress.check()?;
+        let (shot, leaving_s) = (&shots[index], shots.get(index + 1).map_or(0.0, |next| next.transition_s));
+        let (from_s, to_s) = (shot.start_s + shot.transition_s / 2.0, shot.span().end - leaving_s / 2.0);
+        let (middle_s, holds_one) = ((from_s + to_s) / 2.0, to_s - from_s > 1.0 / SNAPSHOTS_A_SECOND + 3.0 / fps);
+        let file = match snapshots.near(middle_s).filter(|_| holds_one) {
+            Some(snapshot) => snapshot,
+            None => {
+                let (file, frame) =
+                    (snapshots.dir.join(format!("shot-{index}")), reader.frame((middle_s * fps) as u64)?);
+                disk::fill(&file, still::for_sending(&frame.to_picture()?)?).map(|()| file)?
             }
-        }
+        };
+        let name = format!("frames/shot-{:03}.jpg", index + 1);
+        shots[index].frame = Some(name.clone());
+        files.0.push((file, name));
     }
     Ok(files)
 }
@@ -91,11 +81,16 @@ pub fn measured(context: &Context, id: &Id) -> Result<Shelved> {
     }
     let ((path, media), scratch) = (reference.playable()?, context.workspace.scratch()?);
     let watch = || {
-        let mut found = media.video.as_ref().map(|_| shots(&path, media, progress)).transpose()?.unwrap_or_default();
-        frames(&path, media, &mut found, &scratch, progress).map(|files| (found, files))
+        let (view, dir) = (ClipView::whole(&path, media, FRAME_SIDE, SNAPSHOTS_A_SECOND), &scratch.path(""));
+        let snapshots = Snapshots { view, dir };
+        let mut found = shots(&path, media, Some(&snapshots), progress)?;
+        frames(&snapshots, &mut found, progress).map(|files| (found, files))
     };
-    let (levels, watched) = parallel::both(|| media.has_audio.then(|| Levels::at(&path, RATE, 2)).transpose(), watch);
-    let (levels, (shots, frames)) = (levels?, watched?);
+    let (levels, watched) = parallel::both(
+        || media.has_audio.then(|| Levels::at(&path, RATE, 2)).transpose(),
+        || media.video.is_some().then(watch).transpose(),
+    );
+    let (levels, (shots, frames)) = (levels?, watched?.unwrap_or_default());
     let (lufs, true_peak_db) = levels.map(|levels| (rounded(levels.lufs), rounded(levels.true_peak_db))).unzip();
     context.workspace.shelf(Noun::Ref).update(id, |record: &mut Reference, files| {
         record.analysis.get_or_insert(Analysis { shots, lufs, true_peak_db, hook: None });

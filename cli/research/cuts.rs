@@ -118,7 +118,7 @@ impl Finder {
         // Two even pictures mixed have half the detail of either.
         let detail = (mixed.detail + 2.0) / ((before.detail + after.detail) / 2.0 + 2.0);
         let usual = self.around(&inner).map(|step| step.distance).fold(0.0, f32::max);
-        let busy = steps.iter().filter(|step| step.distance > 2.0 * usual + 0.7).count();
+        let busy = steps.iter().filter(|step| step.distance > 4.0 * usual + 0.7).count();
         let stands_out = busy >= 3 && 2 * busy > steps.len();
         let bursts = stands_out && (2 * reach) as f64 <= LONGEST_WIPE_S * self.fps;
         (detail < 0.85 || stands_out).then_some(())?;

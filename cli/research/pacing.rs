@@ -56,7 +56,7 @@ impl Pacing {
 
     /// What is seen, and besides that each change of scene: a draft's cards can look too alike to tell apart.
     fn of_cut(cut: &Cut, progress: &Progress) -> Result<Self> {
-        let seen = analyze::shots(cut.path, &cut.info, progress)?;
+        let seen = analyze::shots(cut.path, &cut.info, None, progress)?;
         let is_seen =
             |start_s: &f64| seen.iter().any(|shot| (shot.start_s - start_s).abs() <= shot.transition_s + 0.09);
         let planned = cut.record.iter().flat_map(|record| &record.scenes).map(|scene| scene.start_s);

@@ -134,7 +134,7 @@ fn a_workspace_comes_with_each_shape_of_scenario_its_brands_and_its_personas() {
         "id": "../up", "type": "hook", "startSec": 0, "endSec": 4, "voiceover": { "text": "Hi", "file": null }, "music": { "file": "tunes/a.wav" },
         "visuals": { "background": "#101010", "textOverlay": { "text": "Hi", "fontSize": 48 }, "transition": { "type": "crossfade", "durationMs": 200 } },
     }]});
-    let free = json!({ "format": "retro", "narrator": { "language": "ru-RU", "elevenlabs_voice_id": "v1" }, "scenes": [
+    let free = json!({ "format": "retro", "totalDurationSec": 8, "narrator": { "language": "ru-RU", "elevenlabs_voice_id": "v1" }, "scenes": [
         { "id": "scene-01", "slug": "clip-01-kettle", "durationSec": 8, "voRu": "Чай", "keyframe_prompt_brief": "a kettle", "motion_prompt": "steam" },
     ]});
     let utf16: Vec<u8> = format!("\u{FEFF}{free}").encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -196,7 +196,10 @@ fn a_workspace_comes_with_each_shape_of_scenario_its_brands_and_its_personas() {
         json!({ "aspect": "16:9", "fps": 24, "music": { "file": "tunes/a.wav" }, "scenes": [scene] })
     );
     let scene = json!({ "id": "scene-01", "duration_s": 8.0, "vo_text": "Чай", "image": { "prompt": "a kettle" }, "video": { "prompt": "steam" } });
-    assert_eq!(scenario(&studio, "free"), json!({ "language": "ru", "voice": "v1", "scenes": [scene] }));
+    assert_eq!(
+        scenario(&studio, "free"),
+        json!({ "language": "ru", "target_duration_s": 8.0, "voice": "v1", "scenes": [scene] })
+    );
 
     studio.run("project import checkout/workspace/templates").fails(2, "not_a_project");
     studio.run("project import workspace").fails(2, "bad_path");

@@ -24,16 +24,16 @@ fn without_keys_a_reference_is_measured_and_remixed_with_none_of_its_material() 
     near(number(&found["shots"][2]["start_s"]), 2.5, 0.07);
     near(number(&found["lufs"]), Video::open(&found["path"]).loudness().0, 0.2);
     let said = column(&studio.ok("ref analyze rival --captions rival.vtt")["shots"], "said");
-    assert_eq!(said, json!(["Nobody tells you this about tea.", "It goes", "stale."]));
+    assert_eq!(said, json!(["Nobody tells you this about tea.", "It", "goes stale."]));
     assert_eq!(Picture::open(&studio.ok("look rival --at 3.5")["path"]).0.dimensions(), (90, 160));
     assert_eq!(Picture::open(&studio.ok("look ref:rival")["path"]).0.width(), 1560);
 
     let remix = studio.ok("ref remix rival --project ours --topic 'A bakery at dawn'");
-    assert_eq!((&remix["duration_s"], column(&remix["scenes"], "words")), (&json!(4.0), json!([6, 2, 1])));
+    assert_eq!((&remix["duration_s"], column(&remix["scenes"], "words")), (&json!(4.0), json!([6, 1, 2])));
     assert!(!String::from_utf8(read(&remix["path"])).unwrap().contains("stale"));
     let draft = Video::open(&studio.ok("make ours --draft")["path"]);
     assert_eq!(draft.frame_count(), 120);
-    assert!(draft.sound().level(700.0, 0, 0.5..3.5) < -50.0);
+    assert!(draft.sound().level(5100.0, 0, 0.5..3.5) < -50.0);
     let takes = studio.ok("asset list ours")["takes"].take();
     assert!(list(&takes).iter().all(|take| take["model"].as_str().unwrap().starts_with("local/")), "{takes}");
     let compared = studio.ok("eval ours --against rival");

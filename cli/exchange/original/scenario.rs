@@ -12,7 +12,7 @@ use super::takes::Holdings;
 use crate::exchange::tree::Tree;
 use crate::id::Id;
 use crate::plan::Plan;
-use crate::scenario::{Aspect, CaptionStyle, Fps, Kind, Platform, Scenario};
+use crate::scenario::{Aspect, CaptionStyle, Fps, Kind, MAX_SECONDS, Platform, Scenario};
 use crate::workspace::{Noun, Project};
 
 /// The value, if it is one that our field of that type takes.
@@ -108,12 +108,20 @@ pub fn convert(
             .tree
             .leave(format!("persona {id}"), "it is not in this workspace; importing the whole old one brings it")
     });
-    old.any("id project_id duration target_duration_s totalDurationSec format.durationSec");
+    old.any("id project_id");
+    // A target that the scenes overrun would have our gate refuse the project.
+    let planned_s: Option<f64> = new_scenes.iter().map(|scene| scene["duration_s"].as_f64()).sum();
+    let target_s = old.take("duration target_duration_s totalDurationSec format.durationSec", |target| {
+        target
+            .as_f64()
+            .filter(|target_s| planned_s.is_some_and(|planned_s| (planned_s.max(1.0)..=MAX_SECONDS).contains(target_s)))
+    });
     let scenario = tidy(json!({
         "aspect": aspect(&mut old).or_else(|| aspect(&mut registered)),
         "fps": old.take("format.fps fps", valid::<Fps>),
         "platform": old.take("platform", valid::<Platform>).or(registered.take("platform", valid::<Platform>)),
         "language": old.text("narrator.language language").and_then(|code| code.split('-').next().map(str::to_lowercase)),
+        "target_duration_s": target_s,
         "brand": old.text("brand_slug brand").or(registered.text("brand")),
         "persona": persona.first(),
         "voice": old.text("narrator.elevenlabs_voice_id"),
