@@ -21,17 +21,17 @@ fn the_generated_documents_are_current() {
 
 #[test]
 fn every_command_in_the_documents_parses() {
-    let (studio, mut count) = (Studio::new(), 0);
+    let (studio, mut count, mut refused) = (Studio::new(), 0, Vec::new());
     for text in documents() {
         let inline = text.lines().flat_map(|line| line.split('`').skip(1).step_by(2));
         for command in text.lines().chain(inline).filter(|command| command.starts_with("ralphy ")) {
             let run = studio
                 .run(&format!("reference parse {}", command.split(" < ").next().unwrap().split(" > ").next().unwrap()));
-            assert_eq!(run.code, 0, "{command}: {}", run.stderr);
+            refused.extend((run.code != 0).then(|| format!("{command}: {}", run.stderr)));
             count += 1;
         }
     }
-    assert!(count > 60);
+    assert!(count > 300 && refused.is_empty(), "{}", refused.concat());
 }
 
 #[test]

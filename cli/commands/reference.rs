@@ -1,10 +1,11 @@
 //! The documents that are generated from the argument definitions and the catalogue.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use clap::{Arg, Args, ValueEnum};
 
-use super::studio::tree;
+use super::studio::tree::{self, Verb};
 use super::{Cli, Report, models};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -37,36 +38,43 @@ impl Arguments {
     }
 }
 
-/// Said once at the top instead of under each verb that takes them.
-const SHARED: [&str; 6] = ["model", "note", "dry_run", "timeout", "max_usd", "no_ref_consent"];
+/// Verbs that buy one call have all of these.
+const BUYING: [&str; 6] = ["model", "note", "dry_run", "timeout", "max_usd", "no_ref_consent"];
+
+/// The mark of the set of options that this one belongs to, if many verbs take that set.
+fn mark(verb: &Verb, option: &Arg) -> Option<char> {
+    let buying = |option: &Arg| BUYING.contains(&option.get_id().as_str());
+    match option.get_help_heading() {
+        Some("Agent options") => Some('‡'),
+        _ => (buying(option) && verb.options().filter(|option| buying(option)).count() == BUYING.len()).then_some('†'),
+    }
+}
 
 /// One line a verb, since this page is read at the start of all work.
 fn cli() -> String {
-    let root = tree::root();
-    let mut text = String::from(
-        "# Commands\n\n\
-         Generated from the code. Each line is an example, what it does, and the verb's other options; `_` stands for a \
-         value. `--help` on any verb explains them. A project is given by its id or as `--project ID`. Output is one JSON \
-         document; `-p` gives tables.\n\n\
-         † buys one call, and also takes --model _ --note TEXT --dry-run (the price alone) --timeout SECONDS --max-usd USD \
-         --no-ref-consent REASON.\n\n",
-    );
+    let (root, mut sets, mut lines) = (tree::root(), BTreeMap::new(), String::new());
     for verb in tree::verbs(&root) {
         let (example, about) = (verb.example(), verb.command.get_about().unwrap_or_default());
-        let is_shared = |option: &Arg| SHARED.contains(&option.get_id().as_str());
-        let buys = verb.options().filter(|option| is_shared(option)).count() == SHARED.len();
-        let shown = |option: &Arg| example.split(' ').any(|word| word.strip_prefix("--") == option.get_long());
-        let rest = verb
-            .options()
-            .filter(|option| !(buys && is_shared(option)) && (!shown(option) || tree::choices(option).is_some()));
-        let _ = writeln!(
-            text,
-            "- `{example}` {about}{}.{}",
-            if buys { " †" } else { "" },
-            rest.map(usage).collect::<String>()
-        );
+        let _ = write!(lines, "- `{example}` {about}.");
+        let mut shared = BTreeMap::<char, String>::new();
+        for option in verb.options() {
+            let shown = example.split(' ').any(|word| word.strip_prefix("--") == option.get_long());
+            match mark(&verb, option) {
+                Some(mark) => *shared.entry(mark).or_default() += &usage(option),
+                None if shown && tree::choices(option).is_none() => {}
+                None => lines += &usage(option),
+            }
+        }
+        lines.extend(shared.keys().map(|mark| format!(" {mark}")).chain(["\n".into()]));
+        sets.append(&mut shared);
     }
-    text
+    let sets: String = sets.iter().map(|(mark, options)| format!("{mark} stands for{options}\n\n")).collect();
+    format!(
+        "# Commands\n\n\
+         Generated from the code. Each line is an example, what it does, and the verb's other options; `_` is a value. \
+         `--help` on any verb explains them. A project is given by its id or as `--project ID`. Output is one JSON \
+         document; `-p` gives tables.\n\n{sets}{lines}"
+    )
 }
 
 fn usage(option: &Arg) -> String {

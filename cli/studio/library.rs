@@ -36,6 +36,15 @@ pub const DOCUMENTS: &[Document] = documents![
     "docs/gates.md",
     "docs/spending.md",
     "docs/contract.md",
+    "docs/library.md",
+    "docs/product-ad.md",
+    "docs/batches.md",
+    "docs/edits.md",
+    "docs/references.md",
+    "docs/exchange.md",
+    "docs/unattended.md",
+    "docs/agents.md",
+    "docs/studio.md",
 ];
 
 impl Document {

@@ -8,9 +8,17 @@ use crate::support::*;
 fn playbooks_are_served_by_name_or_by_link() {
     let studio = Studio::new();
     let listed = studio.ok("playbook list")["playbooks"].take();
-    for entry in std::fs::read_dir(repository().join("playbooks")).unwrap().map(Result::unwrap) {
-        let file = format!("playbooks/{}", entry.file_name().display());
-        assert!(list(&column(&listed, "file")).contains(&json!(file)), "{file} is not embedded");
+    let for_contributors = ["docs/architecture.md", "docs/performance.md"];
+    for folder in ["playbooks", "docs"] {
+        for entry in std::fs::read_dir(repository().join(folder)).unwrap().map(Result::unwrap) {
+            let file = format!("{folder}/{}", entry.file_name().display());
+            let wanted = file.ends_with(".md") && !for_contributors.contains(&&*file);
+            assert_eq!(
+                list(&column(&listed, "file")).contains(&json!(file)),
+                wanted,
+                "{file}: see cli/studio/library.rs"
+            );
+        }
     }
     for entry in list(&listed) {
         let [by_name, by_path] =
