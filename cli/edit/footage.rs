@@ -7,7 +7,7 @@ use super::{Bench, Framing, Made, Piece, Stretch, past_the_end, sound};
 use crate::error::{Error, Result, quoted};
 use crate::media::clip::{ClipReader, ClipView};
 use crate::media::encode::Encoding;
-use crate::media::movie::{self, Soundtrack};
+use crate::media::movie::Soundtrack;
 use crate::media::samples::SoundView;
 use crate::media::{self, even, still};
 use crate::parallel;
@@ -15,6 +15,9 @@ use crate::plan::Pager;
 use crate::scenario::{Captions, Kind};
 use crate::text::Typeface;
 use crate::workspace::disk;
+
+/// Its frames wait on disk, uncompressed.
+const LONGEST_GIF_S: f64 = 300.0;
 
 fn one_piece(bench: &Bench, piece: Piece) -> Result<Made> {
     let recode = Recode::new(bench, vec![piece])?;
@@ -147,10 +150,14 @@ pub fn gif(bench: &Bench, stretch: Stretch, width: u32, fps: u32) -> Result<Made
     let (source, file) = (bench.source(), bench.scratch.path("gif"));
     let info = source.info_as(Kind::Video)?;
     let piece = Piece::of(0, stretch.within(info.duration_s)?);
+    if piece.length_s() > LONGEST_GIF_S {
+        let message = format!("a GIF lasts {LONGEST_GIF_S} s at most, not {:.0}", piece.length_s());
+        return Err(Error::input("too_large", message).hint("give --start and --duration"));
+    }
     let view = view(source, &piece, within(own_size(info), f64::from(width) / f64::from(info.width)), fps)?;
     let frames = (piece.length_s() * view.fps).round().max(1.0) as u64;
     let _task = bench.context.progress.task("encode", None);
-    movie::gif(&view, frames, &bench.scratch.path("palette"), &file, &|| bench.check())?;
-    let info = media::outline(&file)?.info;
+    let [spool, palette] = ["spool", "palette"].map(|name| bench.scratch.path(name));
+    let info = media::gif::write(&view, frames, [&spool, &palette], &file, &|| bench.check())?;
     Ok(Made::new(file, info, Vec::new()).named("gif"))
 }

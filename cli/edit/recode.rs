@@ -36,7 +36,11 @@ pub fn steady_rate(info: &MediaInfo) -> u32 {
 
 /// As displayed, less an odd row or column.
 pub fn own_size(info: &MediaInfo) -> (u32, u32) {
-    ((info.width & !1).max(2), (info.height & !1).max(2))
+    // Pixels that are all but square are not worth blurring every frame for.
+    let near = |(width, height): &(u32, u32)| width.abs_diff(info.width) + height.abs_diff(info.height) <= width / 300;
+    let (width, height) =
+        info.video.as_ref().map(|track| track.stored_size).filter(near).unwrap_or((info.width, info.height));
+    ((width & !1).max(2), (height & !1).max(2))
 }
 
 pub fn view(input: &Input, piece: &Piece, size: (u32, u32), fps: u32) -> Result<ClipView> {

@@ -24,7 +24,7 @@ pub struct ClipView {
     pub fps: f64,
     /// For a quick small look: all cores, and the cheapest scaling.
     pub preview: bool,
-    /// Skips B-frames: several times faster, and up to a few frames late.
+    /// Skips frames that no other is made from: several times faster, and up to a few frames late.
     pub rough: bool,
 }
 
@@ -98,6 +98,14 @@ impl ClipView {
             }
             (_, Matrix::Bt709) if !track.full_range => scale,
             (_, Matrix::Rgb) => format!("{scale}:out_color_matrix=bt709:out_range=tv"),
+            // Several times quicker than `scale`, which goes through RGB and darkens a little. It has no alpha.
+            (_, matrix @ (Matrix::Bt601 | Matrix::Bt2020)) if !self.info.alpha => {
+                let space = if matrix == Matrix::Bt601 { "smpte170m" } else { "bt2020nc" };
+                format!(
+                    "{scale}:in_range={range}:out_range=tv,format=yuv420p,\
+                     colorspace=all=bt709:range=tv:iall=bt709:ispace={space}:irange=tv:fast=1"
+                )
+            }
             (_, matrix) => {
                 let matrix = format!("{matrix:?}").to_lowercase();
                 format!("{scale}:in_color_matrix={matrix}:in_range={range}:out_color_matrix=bt709:out_range=tv")
@@ -120,7 +128,7 @@ impl ClipView {
             command.arg("-noaccurate_seek").seek(format!("{seek_s:.6}"));
         }
         if self.rough {
-            command.args(ffmpeg::words("-skip_frame bidir -skip_loop_filter all"));
+            command.args(ffmpeg::words("-skip_frame noref -skip_loop_filter all"));
         }
         match self.track().codec.as_str() {
             // ffmpeg's own decoders drop the transparency.

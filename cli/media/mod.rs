@@ -7,6 +7,7 @@ pub mod download;
 pub mod encode;
 pub mod ffmpeg;
 pub mod frame;
+pub mod gif;
 mod heif;
 mod inspect;
 pub mod limits;

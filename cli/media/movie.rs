@@ -105,29 +105,3 @@ impl Movie<'_> {
         command
     }
 }
-
-/// Writes `frames` of `view` as a looping GIF. `palette` is a temporary path.
-pub fn gif(view: &ClipView, frames: u64, palette: &Path, out: &Path, check: Check) -> Result<()> {
-    const SAMPLED_FRAMES: f64 = 24.0;
-    let as_rgb = |view: &ClipView, frames: u64| {
-        format!("{},trim=end_frame={frames},scale=in_color_matrix=bt709:in_range=tv,format=bgra", view.filters(0))
-    };
-    // Choosing the colours in the same run would hold every frame in memory until the last.
-    let length_s = frames as f64 / view.fps;
-    let fps = (SAMPLED_FRAMES / length_s).max(1.0).min(view.fps);
-    let size = (super::even(f64::from(view.size.0) / 2.0), super::even(f64::from(view.size.1) / 2.0));
-    let sampled = ClipView { fps, size, rough: fps < view.fps, ..view.clone() };
-    let mut command = ffmpeg::command()?;
-    sampled.add_input(&mut command, 0);
-    command.map("0:V:0").args(["-vf", &format!("{},palettegen", as_rgb(&sampled, (length_s * fps).ceil() as u64))]);
-    command.args(words("-fps_mode passthrough -f rawvideo -pix_fmt bgra")).arg(ffmpeg::file(palette));
-    ffmpeg::run(command, "choose colours", check)?;
-
-    let mut command = ffmpeg::command()?;
-    view.add_input(&mut command, 0);
-    command.args(words("-f rawvideo -pix_fmt bgra -s 16x16 -i")).arg(ffmpeg::file(palette));
-    let dithered = "paletteuse=dither=bayer:bayer_scale=4:diff_mode=rectangle";
-    command.args(["-filter_complex", &format!("[0:V:0]{},setsar=1[shown];[shown][1]{dithered}", as_rgb(view, frames))]);
-    command.args(words("-an -loop 0 -f gif")).arg(ffmpeg::file(out));
-    ffmpeg::run(command, "encode", check)
-}

@@ -1,12 +1,13 @@
 //! Photos and drawings: upright, in sRGB, at any size.
 
+use std::borrow::Cow;
 use std::io::{BufReader, Cursor};
 use std::path::Path;
 use std::sync::OnceLock;
 
 use fast_image_resize::images::{Image, ImageRef};
 use fast_image_resize::{PixelType, ResizeOptions, Resizer};
-use image::codecs::{gif::GifDecoder, jpeg::JpegEncoder, png};
+use image::codecs::{gif::GifDecoder, png};
 use image::metadata::Orientation;
 use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageReader, RgbImage, RgbaImage};
 use moxcms::{ColorProfile, DataColorSpace, Layout};
@@ -258,8 +259,11 @@ pub fn for_sending(picture: &DynamicImage) -> Result<Vec<u8>> {
 
 /// For an opaque picture.
 pub fn jpeg(picture: &DynamicImage, quality: u8) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality)).map_err(unwritable)?;
+    let (mut bytes, side) = (Vec::new(), |pixels: u32| u16::try_from(pixels).map_err(unwritable));
+    let (width, height) = (side(picture.width())?, side(picture.height())?);
+    let rgb = picture.as_rgb8().map_or_else(|| Cow::Owned(picture.to_rgb8()), Cow::Borrowed);
+    let encoder = jpeg_encoder::Encoder::new(&mut bytes, quality);
+    encoder.encode(&rgb, width, height, jpeg_encoder::ColorType::Rgb).map_err(unwritable)?;
     Ok(bytes)
 }
 
@@ -270,7 +274,7 @@ pub fn webp(picture: &DynamicImage) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn unwritable(error: image::ImageError) -> Error {
+fn unwritable(error: impl std::fmt::Display) -> Error {
     Error::input("too_large", format!("the picture does not fit the format: {error}"))
         .hint("use PNG, or a smaller size")
 }

@@ -22,6 +22,7 @@ SPEECH = "between(t,0,1.6)+between(t,3.9,5.6)+between(t,7.9,9.7)"
 # The edit's arguments, and the ffmpeg runs that it stands beside.
 EDITS: dict[str, tuple[str, list[str]]] = {
     "video trim": ("clip.mp4 --start 3 --end 9", [f"-ss 3 -to 9 -i clip.mp4 {X264} {AAC} out.mp4"]),
+    "video trim, from BT.601": ("bt601.mp4 --start 3 --end 9", [f"-ss 3 -to 9 -i bt601.mp4 {X264} {AAC} out.mp4"]),
     "video concat": (
         "short.mp4 square.mp4",
         [
@@ -105,13 +106,14 @@ def make_inputs() -> None:
         subprocess.run(["espeak-ng", "-w", f"line{index}.wav", line], check=True)
     Path("lines.srt").write_text(subtitles(CLIP_S))
     shutil.copy(PHOTOS / "trail.jpg", "trail.jpg")
-    pan = "scale=1600:-2,loop=-1:1,crop=1280:720:20*t+6*sin(7*t):200+5*sin(5*t),noise=alls=4:allf=t"
+    pan = "scale=1600:-2:out_color_matrix=bt709:out_range=tv,format=yuv420p,setsar=1,loop=-1:1,crop=1280:720:20*t+6*sin(7*t):200+5*sin(5*t),noise=alls=4:allf=t"
     padded = "".join(f"[{index}]apad=whole_dur=4[p{index}];" for index in range(3))
     chord = "0.2*sin(2*PI*220*t)*(1-mod(2*t,1))+0.1*sin(2*PI*330*t)+0.03*random(0)"
     for line in [
         f"-i line0.wav -i line1.wav -i line2.wav -filter_complex {padded}[p0][p1][p2]concat=n=3:v=0:a=1 voice.wav",
-        f"-framerate 30 -i trail.jpg -i voice.wav -vf {pan} -t {CLIP_S} -g 60 {X264} {AAC} -ar 48000 -ac 2 clip.mp4",
+        f"-framerate 30 -i trail.jpg -i voice.wav -vf {pan} -t {CLIP_S} -g 60 {X264} -colorspace bt709 {AAC} -ar 48000 -ac 2 clip.mp4",
         "-i clip.mp4 -t 4 -c copy short.mp4",
+        "-i clip.mp4 -c copy -bsf:v h264_metadata=matrix_coefficients=6 -colorspace smpte170m bt601.mp4",
         f"-i clip.mp4 -t 3 -vf crop=720:720,fps=25 {X264} -ar 44100 square.mp4",
         f"-f lavfi -i \"aevalsrc='{chord}|{chord}':d=60:s=44100\" -b:a 192k music.mp3",
         "-i trail.jpg -vf scale=4032:-2,crop=4032:3024,noise=alls=4 -q:v 2 photo.jpg",
@@ -134,7 +136,7 @@ def edit(ralphy: Path, verb: str, arguments: str) -> list[str | Path]:
     """The command, for a project that is new and empty."""
     shutil.rmtree("workspace", ignore_errors=True)
     subprocess.run([ralphy, "project", "create", "--id", "p"], check=True, stdout=subprocess.DEVNULL)
-    return [ralphy, *verb.split(), "p", *shlex.split(arguments), "--slot", "out"]
+    return [ralphy, *verb.split(",")[0].split(), "p", *shlex.split(arguments), "--slot", "out"]
 
 
 def compare(ralphy: Path, verb: str, runs: int) -> str:
@@ -172,7 +174,7 @@ def main() -> None:
     if options.hour:
         make_hour(options.hour)
         print("| Edit | Peak MiB | Wall s |\n|---|---|---|")
-        rows = (weigh(options.ralphy, verb) for verb in verbs if not verb.startswith("image"))
+        rows = (weigh(options.ralphy, verb) for verb in verbs if not verb.startswith("image") and "," not in verb)
     else:
         print("| Edit | ffmpeg s | Ralphy s | Ratio | Within 10% or 50 ms |\n|---|---|---|---|---|")
         rows = (compare(options.ralphy, verb, options.runs) for verb in verbs)
