@@ -212,9 +212,11 @@ impl<'a> Run<'a> {
 
     /// Runs a script of the user's once, under the same limits, cap and guard as an agent.
     pub(super) fn shell(&self, task: Task, options: &Options) -> Result<Attempt> {
-        let profile = Profile { command: Some("sh {prompt_file}".into()), ..Profile::default() };
-        let shell = Agent { name: "shell".into(), adapter: &adapters::COMMAND, profile, options: options.clone() };
         let script = task.prompt.replace("\r\n", "\n");
+        // With -e, a check of several lines fails when any of them does.
+        let interpreter = script.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("sh -e");
+        let profile = Profile { command: Some(format!("{interpreter} {{prompt_file}}")), ..Profile::default() };
+        let shell = Agent { name: "shell".into(), adapter: &adapters::COMMAND, profile, options: options.clone() };
         let mut attempt = self.attempt(&shell, &Task { is_shell: true, ..task }, &script, None)?;
         attempt.failure.take().map_or(Ok(attempt), Err)
     }

@@ -23,10 +23,7 @@ fn a_brief_becomes_a_video_and_the_loop_resumes() {
     assert_eq!(studio.ok("loop init --project cafe --brief 'An ad for a bakery' --budget 3")["cap_usd"], 3.0);
     studio.run("loop init --project cafe").fails(2, "already_exists");
     studio.agent("a", PRODUCE);
-    says(
-        &studio.run("loop run 1 --project cafe --agent a").fails(5, "cycle_limit"),
-        &["ralphy loop run --project cafe"],
-    );
+    says(&studio.run("loop run 1 --project cafe --agent a").fails(5, "cycle_limit"), &["after 1 cycle", "carries on"]);
     let report = studio.ok("loop run -d workspace/projects/cafe --agent a");
     assert_eq!(column(&report["attempts"], "label"), json!(["planner", "editor", "planner"]));
     assert_eq!((&report["status"], &report["cycles"], &report["cap_usd"]), (&json!("done"), &json!(2), &json!(3.0)));
@@ -67,6 +64,16 @@ fn false_claims_are_caught() {
         let run = studio.run("loop run 1 --project p --agent a --attempts 1");
         says(&run.fails(5, "cycle_limit"), &["not borne out", why]);
         assert_eq!(plan(&studio)["finalSuccessCriteria"]["passes"], false);
+    }
+    let mut demanding = plan(&studio);
+    demanding["finalSuccessCriteria"]["artifacts"] = json!(["notes.md"]);
+    studio.write("prd.json", format!("{demanding:#}"));
+    studio.agent("a", "edit /notes.md.$/d; pass; ralphy complete");
+    for _ in 0..2 {
+        says(
+            &studio.run("loop run 1 --project p --agent a --attempts 1").fails(5, "cycle_limit"),
+            &["notes.md is missing"],
+        );
     }
 }
 
@@ -147,7 +154,7 @@ fn any_folder_with_the_users_roles_routes_and_check() {
     std::fs::create_dir_all(dir.join("roles")).unwrap();
     std::fs::write(dir.join("roles/Poet.md"), "\u{feff}Write in rhyme.\r\n").unwrap();
     std::fs::write(dir.join("BRIEF.md"), "A poem").unwrap();
-    std::fs::write(dir.join("check.sh"), "grep -q rhyme poem.txt\r\n").unwrap();
+    std::fs::write(dir.join("check.sh"), "grep -q rhyme poem.txt\r\ntrue\r\n").unwrap();
     studio.ok("loop init -d 'my notes'");
     // The script was read at the start, so rewriting it gains nothing.
     studio.agent(
@@ -161,6 +168,7 @@ fn any_folder_with_the_users_roles_routes_and_check() {
     let report = studio.ok(&format!("{line} planner=boss"));
     assert_eq!(column(&report["attempts"], "agent"), json!(["boss", "shell", "boss", "hand", "boss", "shell"]));
     assert_eq!(report["attempts"][0]["status"], "verify_failed");
+    says(&studio.run("loop run -d 'my notes' --agent hand").fails(2, "usage"), &["--verify", "check.sh"]);
 }
 
 #[test]

@@ -90,6 +90,7 @@ fn a_step_fails_on_its_exit_code_keyword_check_or_time() {
     studio.agent("a", "ralphy complete >/dev/null; echo nearly");
     let failures = [
         (json!({ "backend": "shell", "run": "echo oh dear >&2; exit 4" }), "failed", "exited with 4 / oh dear"),
+        (json!({ "backend": "shell", "run": "#!/bin/sh\nfalse\nexit 6" }), "failed", "exited with 6"),
         (json!({ "backend": "shell", "run": "sleep 600", "timeout": 1 }), "timeout", "after 1 s"),
         (json!({ "backend": "a", "prompt": "Say DONE", "completion_keyword": "DONE" }), "keyword_missing", "DONE"),
         (json!({ "backend": "a", "prompt": "Go", "verify": "echo too long; false" }), "verify_failed", "too long"),

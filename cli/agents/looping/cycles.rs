@@ -1,7 +1,7 @@
 //! Runs the loop: a planner, then the role that it names, until Ralphy itself finds the work done.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -25,8 +25,8 @@ const LARGEST_HASHED: u64 = 1 << 20;
 pub struct Wishes {
     pub cycles: u32,
     pub budget: Option<Usd>,
-    /// The text of the user's script.
-    pub verify: Option<String>,
+    /// The user's script, and its text.
+    pub verify: Option<(PathBuf, String)>,
     /// A role, and the agents that take it.
     pub routes: Vec<(String, String)>,
     pub options: Options,
@@ -67,6 +67,11 @@ impl Loop<'_> {
             })?;
             state = self.fresh(&self.plan(None)?)?;
         }
+        if state.verify.is_some() && wishes.verify.is_none() {
+            return Err(Error::input("usage", "this run was started with --verify, so it needs that again")
+                .hint(self.resume_command(&state)));
+        }
+        state.verify = wishes.verify.as_ref().map(|(file, _)| file.clone());
         let run = Run::named(self.context, state.run.clone());
         let (warnings, artifacts) = (run.prepare(budget)?, plan.criteria.artifacts);
         let was_done = std::mem::replace(&mut state.status, "running".into()) == "done";
@@ -109,7 +114,7 @@ impl Cycles<'_> {
             unaffordable = self.run.affordable(place).err();
             short = if unaffordable.is_some() { short + 1 } else { 0 };
             let gave_up =
-                setback.as_ref().filter(|error| error.code == "blocked" && error.message.starts_with(PLANNER));
+                setback.as_ref().filter(|error| error.code == "blocked" && error.message.starts_with("planner:"));
             if let Some(error) = gave_up.or(unaffordable.as_ref().filter(|_| short >= PATIENCE)) {
                 return Err(unaffordable.clone().unwrap_or(error.clone()));
             }
@@ -125,7 +130,7 @@ impl Cycles<'_> {
                 format!("not done after {}{last}", counted(self.wishes.cycles as usize, "cycle")),
             ),
         };
-        Err(unaffordable.unwrap_or(stop.hint(owner.command("run"))))
+        Err(unaffordable.unwrap_or(stop.hint("read progress.txt; the same command carries on")))
     }
 
     /// Tells whether the work is done.
@@ -196,6 +201,12 @@ impl Cycles<'_> {
             if done.is_err() && plan.criteria.passes {
                 self.withdraw()?;
             }
+            // A required file that an agent struck out would be forgotten when the loop is resumed.
+            let struck = self.artifacts.iter().filter(|name| !plan.criteria.artifacts.contains(name));
+            if struck.clone().next().is_some() {
+                let all = plan.criteria.artifacts.iter().chain(struck).cloned().collect();
+                prd::revise(place, |plan| plan["finalSuccessCriteria"]["artifacts"] = all)?;
+            }
             state.plan = textfile::read_json(&prd::path(place))?;
             owner.save(state)?;
         }
@@ -216,7 +227,7 @@ impl Cycles<'_> {
             evidence::artifacts(place, &[&self.artifacts[..], &plan.criteria.artifacts].concat())?;
             place.project.iter().try_for_each(|project| self.run.finished_video(project))?;
             let task = Task::new(label, String::new(), place, &|_| Ok(()));
-            self.run.verify(self.wishes.verify.as_ref(), &task, &self.wishes.options)
+            self.run.verify(self.wishes.verify.as_ref().map(|(_, text)| text), &task, &self.wishes.options)
         };
         check().map_err(|error| error.at("finalSuccessCriteria.passes is not borne out"))
     }

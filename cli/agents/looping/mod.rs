@@ -12,7 +12,7 @@ use super::prd::{self, PROGRESS, Plan};
 use super::run::{Task, stamp};
 use super::{Options, Place, Run};
 use crate::calls::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quoted};
 use crate::hash::Hash;
 use crate::id::Id;
 use crate::money::Usd;
@@ -30,6 +30,8 @@ struct State {
     /// `ready`, `running`, `done`, or the code of the error that stopped it.
     status: String,
     problem: Option<String>,
+    /// The script that the run was held to. It is run only when the user names it again.
+    verify: Option<PathBuf>,
     /// The last valid one.
     plan: Value,
 }
@@ -49,6 +51,11 @@ impl<'a> Loop<'a> {
 
     fn command(&self, verb: &str) -> String {
         format!("ralphy loop {verb} {}", self.place.option())
+    }
+
+    fn resume_command(&self, state: &State) -> String {
+        let verify = state.verify.iter().map(|file| format!(" --verify {}", quoted(file.to_string_lossy())));
+        self.command("run") + &verify.collect::<String>()
     }
 
     fn lock(&self) -> Result<Lock> {
@@ -74,7 +81,15 @@ impl<'a> Loop<'a> {
 
     fn fresh(&self, plan: &Plan) -> Result<State> {
         let (run, branch, status) = (plan.run.id.clone(), plan.branch_name.clone(), "ready".into());
-        Ok(State { run, branch, cycles: 0, status, problem: None, plan: textfile::read_json(&prd::path(&self.place))? })
+        Ok(State {
+            run,
+            branch,
+            cycles: 0,
+            status,
+            problem: None,
+            verify: None,
+            plan: textfile::read_json(&prd::path(&self.place))?,
+        })
     }
 
     /// The plan, if it is valid and still that of `state`.
@@ -163,7 +178,7 @@ impl<'a> Loop<'a> {
 
     pub fn status(&self) -> Result<Value> {
         let (state, plan) = (self.state()?, self.checked());
-        let run = Run::named(self.context, state.run);
+        let run = Run::named(self.context, state.run.clone());
         let was_killed = state.status == "running" && !runs::is_held(&self.dir.join("lock"));
         let (status, mut attempts) = (if was_killed { "killed" } else { &state.status }, run.attempts()?);
         // Only the newest attempts of a live run can still be at work.
@@ -174,7 +189,7 @@ impl<'a> Loop<'a> {
         let next = match (&plan, status) {
             (_, "done" | "running") => None,
             (Err(_), _) => Some(self.command("fix")),
-            (Ok(_), _) => Some(self.command("run")),
+            (Ok(_), _) => Some(self.resume_command(&state)),
         };
         let stories = plan.as_ref().ok().map(|plan| {
             format!("{} of {}", plan.stories.iter().filter(|story| story.passes).count(), plan.stories.len())

@@ -74,10 +74,10 @@ fn route(text: &str) -> Result<(String, String), String> {
     Ok((role.to_lowercase(), agents.into()))
 }
 
-fn script(file: PathBuf) -> Result<String> {
+fn script(file: PathBuf) -> Result<(PathBuf, String)> {
     let text = textfile::read(&file).map_err(|error| error.at(file.display()))?;
     let empty = || Error::input("bad_field", "--verify names an empty file").hint("write the commands that must pass");
-    Some(text).filter(|text| !text.trim().is_empty()).ok_or_else(empty)
+    Ok((std::path::absolute(file)?, Some(text).filter(|text| !text.trim().is_empty()).ok_or_else(empty)?))
 }
 
 impl Verb {
