@@ -3,6 +3,7 @@
 use super::*;
 
 /// Children that a process group would lose, and one that will not be asked.
+#[cfg(target_os = "linux")]
 const SPAWN: &str = "(setsid sleep 600 &); setsid sh -c 'trap \"\" TERM; touch spawned; sleep 600' &
     until [ -e spawned ]; do sleep 0.05; done";
 

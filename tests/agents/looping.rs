@@ -175,9 +175,11 @@ fn any_folder_with_the_users_roles_routes_and_check() {
 fn reset_and_a_new_branch_archive_the_run() {
     let studio = studio();
     let first = studio.ok("loop init --project p --brief Bread --budget 2");
+    assert_eq!(text(studio.at("BRIEF.md")), "Bread\n");
+    studio.write("BRIEF.md", "Buns");
     studio.write("progress.txt", "learned much");
     let second = studio.ok("loop reset --project p");
-    assert!(second["run"] != first["run"] && second["cap_usd"] == 2.0 && plan(&studio)["description"] == "Bread");
+    assert!(second["run"] != first["run"] && second["cap_usd"] == 2.0 && plan(&studio)["description"] == "Buns");
     assert_eq!(text(Path::new(second["archive"].as_str().unwrap()).join("progress.txt")), "learned much");
 
     studio.write("prd.json", text(studio.at("prd.json")).replace("\"main\"", "\"winter\""));
