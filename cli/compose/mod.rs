@@ -143,7 +143,8 @@ impl<'a> Render<'a> {
         let [first, last] = [range.start, range.end].map(|frame| frame as u64 * u64::from(RATE / timeline.canvas.fps));
         let sound_key = self.key("sound", &(&timeline.cues, first, last));
         let mark = timeline.holds_generated_material().then_some(delivery::GENERATED_MARK);
-        let record = CutRecord::new(self.key("cut", &(&keys, &sound_key, mark)), timeline, &range);
+        let mut record = CutRecord::new(self.key("cut", &(&keys, &sound_key, mark)), timeline, &range);
+        record.is_master = self.quality == Quality::High;
         if self.project.cut_record::<CutRecord>(target).is_some_and(|known| known.key == record.key) {
             return Ok(self.work(&range, &[]));
         }

@@ -16,6 +16,9 @@ pub struct CutRecord {
     version: u32,
     /// Covers everything that went into the file.
     pub key: Hash,
+    /// Made with `--quality high`.
+    #[serde(default)]
+    pub is_master: bool,
     pub width: u32,
     pub height: u32,
     pub fps: u32,
@@ -63,6 +66,7 @@ impl CutRecord {
         Self {
             version: 1,
             key,
+            is_master: false,
             width: canvas.width,
             height: canvas.height,
             fps: canvas.fps,
