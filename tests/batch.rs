@@ -155,7 +155,8 @@ fn rows_read_the_same_from_any_spreadsheet() {
     let studio = Studio::new();
     plain(&studio);
     let utf16 = |text: &str| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
-    let saved: [Vec<u8>; 7] = [
+    let saved: [Vec<u8>; 8] = [
+        "```csv\nhook,scene-01.duration_s,Remarks\n\"Wait, café?\",1.5,good\n2025,,\nTotal,1.5,\n```\n".into(),
         "hook,scene-01.duration_s\n\"Wait, café?\",1.5\n2025,\n".into(),
         "\u{FEFF}Hook;Scene-01.Duration_s\r\nWait, café?;1,5\r\n;\r\n2025;\r\n".into(),
         "sep=;\nhook;scene 01.duration s;;\nWait, café?;1.5;;\n2025;;;".into(),
@@ -175,7 +176,8 @@ fn rows_read_the_same_from_any_spreadsheet() {
         };
         assert_eq!(json!([read(1), read(2)]), json!([["Wait, café?", 1.5], ["2025", 0.2]]), "{index}");
     }
-    let bad: [(&[u8], &str, &[&str]); 8] = [
+    let bad: [(&[u8], &str, &[&str]); 9] = [
+        (b"hook\n#N/A\n", "bad_rows", &["line 2", "formula"]),
         (b"hok,cta\nA,B\n", "bad_rows", &["`hok`", "`hook`"]),
         (b"hook,cta\nA, and more,B\n", "bad_rows", &["line 2", "no column"]),
         (b"hook,cta\n\"A,B\nC,D\n", "bad_rows", &["line 2", "never closed"]),

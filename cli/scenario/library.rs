@@ -16,9 +16,7 @@ pub trait Record: Default + Serialize + serde::de::DeserializeOwned {
     /// The names of the files that are kept beside it.
     fn files(&mut self) -> Vec<&mut String>;
 
-    fn check(&self) -> Result<()> {
-        Ok(())
-    }
+    fn check(&self) -> Result<()>;
 }
 
 /// A colour that is stored as it is written in CSS.
@@ -62,7 +60,15 @@ pub fn is_font_file(name: &str) -> bool {
     [".ttf", ".otf"].iter().any(|ending| name.to_lowercase().ends_with(ending))
 }
 
+fn require_name(name: &str) -> Result<()> {
+    Error::any(name.trim().is_empty().then(|| Error::input("bad_field", "name: it is empty").hint("give it a `name`")))
+}
+
 impl Record for Brand {
+    fn check(&self) -> Result<()> {
+        require_name(&self.name)
+    }
+
     fn files(&mut self) -> Vec<&mut String> {
         self.logo.iter_mut().chain(self.font.iter_mut().filter(|font| is_font_file(font))).collect()
     }
@@ -113,6 +119,6 @@ impl Record for Persona {
             return Err(Error::input("bad_field", format!("a persona has {MAX_MASTERS} master pictures at most"))
                 .hint("keep the clearest ones"));
         }
-        self.voicing(Options::default()).check()
+        require_name(&self.name).and(self.voicing(Options::default()).check())
     }
 }

@@ -9,6 +9,8 @@ const HEADER_WITHIN: usize = 20;
 /// Stands in for a separator where a file has one column, so that commas in its lines are text.
 const NO_SEPARATOR: u8 = 0x1f;
 
+const FORMULA_ERRORS: [&str; 8] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#SPILL!", "#ERROR!"];
+
 pub struct Sheet {
     pub header: Vec<String>,
     /// Each with its line in the file.
@@ -20,7 +22,17 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = (u64, Vec<String>)
     let reader = reader.has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
     let cells = |record: &csv::StringRecord| record.iter().map(|cell| cell.trim().to_owned()).collect::<Vec<_>>();
     let rows = reader.into_records().flatten().map(move |row| (row.position().map_or(0, |at| at.line()), cells(&row)));
-    rows.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
+    // A table that was pasted from a chat has a fence around it.
+    rows.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()) && !cells[0].starts_with("```"))
+}
+
+/// "Total", and nothing else but figures.
+fn is_total(cells: &[String]) -> bool {
+    let (figures, words): (Vec<_>, Vec<_>) =
+        cells.iter().filter(|cell| !cell.is_empty()).partition(|cell| cell.replace(',', ".").parse::<f64>().is_ok());
+    let is_label =
+        |word: &str| ["total", "totals", "grand total", "sum"].contains(&word.to_lowercase().trim_end_matches(':'));
+    !figures.is_empty() && matches!(words[..], [word] if is_label(word))
 }
 
 impl Sheet {
@@ -38,7 +50,7 @@ impl Sheet {
             Error::input("bad_rows", "it is empty").hint("give it a header and one row for each variant")
         })?;
         let separator = if header.len() == 1 { NO_SEPARATOR } else { separator };
-        let rows: Vec<_> = records(&text, separator).filter(|(at, _)| *at > line).collect();
+        let mut rows: Vec<_> = records(&text, separator).filter(|(at, _)| *at > line).collect();
         let unnamed = |cells: &[String]| {
             cells
                 .iter()
@@ -56,6 +68,14 @@ impl Sheet {
         }) {
             return Err(Error::input("bad_rows", format!("line {line} opens a quote that is never closed"))
                 .hint("close it, or save the file from a spreadsheet"));
+        }
+        rows.pop_if(|(_, cells)| is_total(cells));
+        if let Some((line, cell)) = rows
+            .iter()
+            .find_map(|(line, cells)| Some((line, cells.iter().find(|cell| FORMULA_ERRORS.contains(&cell.as_str()))?)))
+        {
+            return Err(Error::input("bad_rows", format!("line {line} has the formula error {cell}"))
+                .hint("mend the formula, and save the file again"));
         }
         Ok(Self { header, rows })
     }

@@ -14,7 +14,7 @@ use crate::{media, textfile};
 
 const MAX_VARIANTS: usize = 10_000;
 /// Columns that only describe a row. They can be used in file names.
-const LABELS: [&str; 4] = ["name", "label", "note", "notes"];
+const LABELS: [&str; 7] = ["name", "label", "note", "notes", "comment", "comments", "remarks"];
 /// Where a variant gets the files that its row names.
 pub const ROW_FILES: &str = "row-files";
 
@@ -85,7 +85,9 @@ impl Reader<'_> {
             let first = column.split('.').next().unwrap_or_default();
             let hint = match nearest(first, self.openings.iter().map(|(name, _)| name.as_str())) {
                 Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("ralphy scenario show {}", self.base.id),
+                None => {
+                    format!("see `ralphy scenario show {}`; call a column that changes nothing `notes`", self.base.id)
+                }
             };
             let message = format!("the column `{column}` is neither a variable nor a field such as scene-01.vo_text");
             Error::input("bad_rows", message).hint(hint)
