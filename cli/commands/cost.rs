@@ -144,6 +144,13 @@ impl Arguments {
         }
         let mut report = json!(all.total);
         report["damaged_lines"] = all.damaged.into();
+        let only = self.project.if_given(context)?.map(|project| project.id);
+        let agents = crate::agents::usage::total(&context.workspace, |row| {
+            (only.is_none() || row.project == only) && self.since.as_ref().is_none_or(|since| row.timestamp >= *since)
+        })?;
+        if agents.attempts > 0 {
+            report["agents"] = json!(agents);
+        }
         let Some(by) = by else { return Report::new(&report) };
         let mut groups: Vec<_> = all.groups.into_iter().collect();
         // Days in order; anything else dearest first.
