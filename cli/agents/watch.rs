@@ -15,7 +15,7 @@ use super::streams::Transcript;
 use super::tree::{Output, Streams, TICK, Tree};
 use super::{Agent, Run, acp, trouble};
 use crate::clock;
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Exit, Result, excerpt};
 use crate::workspace::disk;
 
 const TIMEOUT_S: u32 = 3600;
@@ -190,6 +190,10 @@ impl<'a> Watch<'a> {
                 let mut lines: Vec<String> = said.trim().lines().rev().take(5).map(|line| excerpt(line, 300)).collect();
                 lines.push(format!("exited with {code}"));
                 lines.reverse();
+                // A shell step that a cap stopped makes its run exit as that call did.
+                if code == u32::from(Exit::Cap.code()) && said.contains("\"over_cap\"") {
+                    return Some(Error::new(Exit::Cap, "over_cap", lines.join(" / ")));
+                }
                 ("failed", lines.join(" / "))
             }
             _ => return None,

@@ -81,7 +81,9 @@ fn takes_and_logs_are_never_rolled_back() {
     run(&studio, json!([steps[2]]), "run").fails(5, "undeclared_changes");
     assert_eq!(studio.calls().len(), 4);
     studio.assert_consistent();
-    run(&studio, steps, "run --project p --budget 0").fails(6, "over_cap");
+    for from in ["hook", "buy"] {
+        run(&studio, steps.clone(), &format!("run --project p --budget 0 --from {from}")).fails(6, "over_cap");
+    }
 }
 
 #[test]
