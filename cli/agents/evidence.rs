@@ -2,11 +2,13 @@
 
 use super::run::Task;
 use super::{Options, Place, Run};
+use crate::compose::CutRecord;
 use crate::error::{Error, Exit, Result};
 use crate::gates::{self, cut::Cut};
 use crate::generate::Survey;
 use crate::make::cut::{self, Wish};
 use crate::make::{self, Making, Scope};
+use crate::media::encode::Quality;
 use crate::money::Usd;
 use crate::workspace::Project;
 
@@ -46,7 +48,9 @@ impl Run<'_> {
             // Free, and nothing to do unless the file is out of date or not ours.
             let survey = Survey::of(project, false)?;
             cut::import_files(context, project, &survey)?;
-            cut::compose(context, project, &survey, &Wish::default())?;
+            let is_master = project.cut_record::<CutRecord>(&path).is_some_and(|record| record.is_master);
+            let quality = if is_master { Quality::High } else { Quality::Standard };
+            cut::compose(context, project, &survey, &Wish { quality, ..Wish::default() })?;
             let cut = Cut::open(&path, Some(&project.id), project.cut_record(&path))?;
             gates::enforce(&cut.assess(cut.view(192), &[], true)?.findings)
         };

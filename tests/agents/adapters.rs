@@ -29,7 +29,11 @@ fn recorded_streams_give_sessions_tools_and_tokens() {
         assert_eq!(column(attempts, "resumed"), json!([false, true]), "{agent}");
         let session = attempts[0]["session_id"].as_str().unwrap();
         assert!(agent == "nanocoder" || attempts[1]["command"].to_string().contains(session), "{attempts}");
-        assert_eq!(report["agents"]["input_tokens"], 900);
+        let cost = studio.ok("cost p");
+        assert_eq!((&cost["agents"]["input_tokens"], &cost["total_usd"]), (&json!(900), &json!(0.0)));
+        assert_eq!(cost["agents"], report["agents"]);
+        // Only Claude Code put a price on the scripted model's tokens.
+        assert_eq!(cost["agents"]["cost_usd"], json!((agent == "claude").then_some(0.0054)));
         assert!(!studio.at(".gemini").exists());
     }
 }

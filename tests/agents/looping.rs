@@ -30,7 +30,9 @@ fn a_brief_becomes_a_video_and_the_loop_resumes() {
     assert_eq!(studio.ok("eval cafe")["path"], report["path"]);
     says(&kept(&report["attempts"][1], "prompt.md"), &["An ad for a bakery", "# Editor", "ralphy complete"]);
     says(&studio.file("workspace/projects/cafe/progress.txt"), &["cycle 1, editor: did editor"]);
+    let master = read(&studio.ok("compose cafe --quality high")["path"]);
     assert_eq!(studio.ok("loop run --project cafe --agent a")["attempts"], report["attempts"]);
+    assert!(read(&report["path"]) == master);
     studio.assert_nothing_left();
 }
 
