@@ -74,7 +74,8 @@ impl Bench<'_> {
     }
 
     fn mastered(&self, mixed: &Pcm, lufs: f64, wanted: Loudness) -> Result<Made> {
-        let mut made = None;
+        // Meters differ by this much on sound that reaches the top of the band, which AAC would have cut off.
+        let (wanted, mut made) = (Loudness { true_peak_db: wanted.true_peak_db - 0.4, ..wanted }, None);
         let heard = master::deliver(mixed, lufs, wanted, &|| self.check(), |master| {
             let ((file, mut out), mut meter) = (self.sound_file(SoundFormat::Wav)?, Meter::new(2, RATE, true)?);
             master.play(|block| meter.add(block.as_flattened()).and(out.write(block)))?;

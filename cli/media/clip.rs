@@ -87,15 +87,7 @@ impl ClipView {
         let scale = format!("scale={width}:{height}:flags={}", if self.preview { "area" } else { "bicubic" });
         let range = if track.full_range { "pc" } else { "tv" };
         let color = match (track.hdr, track.matrix) {
-            (Some(hdr), _) => {
-                let transfer = if hdr == Hdr::Hlg { "arib-std-b67" } else { "smpte2084" };
-                // Diffuse white is 203 nits; what is brighter rolls off instead of clipping.
-                format!(
-                    "{scale},zscale=tin={transfer}:pin=bt2020:min=bt2020nc:rin={range}:t=linear:npl=203,\
-                     format=gbrpf32le,zscale=p=bt709,tonemap=mobius:param=0.6:desat=0:peak=4.9,\
-                     zscale=t=bt709:m=bt709:r=tv"
-                )
-            }
+            (Some(hdr), _) => format!("{scale}:in_color_matrix=bt2020:in_range={range},{}", tone_mapping(hdr)),
             (_, Matrix::Bt709) if !track.full_range => scale,
             (_, Matrix::Rgb) => format!("{scale}:out_color_matrix=bt709:out_range=tv"),
             // Several times quicker than `scale`, which goes through RGB and darkens a little. It has no alpha.
@@ -152,6 +144,24 @@ impl ClipView {
         platform::widen_pipe(&child.stdout, 1 << 20);
         Ok(child)
     }
+}
+
+/// From BT.2020 HDR to BT.709, in filters that every ffmpeg has: many builds leave zscale out.
+fn tone_mapping(hdr: Hdr) -> String {
+    // The inverse transfer functions of BT.2100, in nits.
+    let nits = match hdr {
+        Hdr::Hlg => "1000*pow(if(lte(ld(0),0.5),ld(0)*ld(0)/3,(exp((ld(0)-0.55991073)/0.17883277)+0.28466892)/12),1.2)",
+        Hdr::Pq => "10000*pow(max(st(1,pow(ld(0),1/78.84375))-0.8359375,0)/(18.8515625-18.6875*ld(1)),1/0.15930176)",
+    };
+    // Diffuse white is 203 nits. From 0.6 of it, a Möbius curve rolls off to reach white at 1,000.
+    let rolled = "if(lte(ld(0),0.6),ld(0),min(1.04103*(ld(0)-0.34581)/(ld(0)-0.15897),1))";
+    let each_channel = |curve: &str| format!("lutrgb='{curve}':'{curve}':'{curve}'");
+    format!(
+        "format=gbrp16le,{},colorchannelmixer=1.6605:-0.5876:-0.0728:0:-0.1246:1.1329:-0.0083:0:-0.0182:-0.1006:1.1187,\
+         {},scale=out_color_matrix=bt709:out_range=tv,sidedata=delete",
+        each_channel(&format!("st(0,val/maxval);st(0,{nits}/203);maxval*{rolled}")),
+        each_channel("maxval*pow(val/maxval,1/2.4)"),
+    )
 }
 
 pub struct ClipReader {

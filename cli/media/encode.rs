@@ -20,6 +20,8 @@ const TIMESCALE: u32 = 90_000;
 const BT709: &str = "-colorspace bt709 -color_primaries bt709 -color_trc bt709 -color_range tv";
 /// Noise substitution invents peaks that no limiter has seen.
 pub(super) const AAC: &str = "-c:a aac -aac_coder fast -aac_pns 0";
+/// Raw frames do not say, and newer ffmpegs ignore `-sar`.
+pub(super) const SQUARE_PIXELS: &str = "-vf setsar=1";
 const TRANSPARENT_CODEC: &str = "libvpx-vp9";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::ValueEnum)]
@@ -84,7 +86,7 @@ impl Encoding {
 
     pub(super) fn add_output(&self, command: &mut FfmpegCommand, only_stills: bool) {
         command.codec_video(&self.codec).args(words(if only_stills { &self.still_options } else { &self.options }));
-        command.args(words(BT709)).args(words(&format!("-sar 1 -video_track_timescale {TIMESCALE} -fflags +bitexact")));
+        command.args(words(BT709)).args(words(&format!("-video_track_timescale {TIMESCALE} -fflags +bitexact")));
     }
 
     fn x264(width: u32, height: u32, fps: u32, quality: Quality, threads: usize) -> Self {
@@ -123,7 +125,7 @@ impl Encoding {
             Quality::High => 0.3,
         };
         let rate = (f64::from(width * height * fps) * bits_per_pixel) as u64;
-        let upload = "-vaapi_device /dev/dri/renderD128 -vf format=nv12,hwupload";
+        let upload = "-vaapi_device /dev/dri/renderD128 -vf setsar=1,format=nv12,hwupload";
         let built_in = ffmpeg::describe("-encoders")?;
         let candidates = [("videotoolbox", ""), ("nvenc", ""), ("qsv", ""), ("amf", ""), ("vaapi", upload)];
         let encodings = candidates.into_iter().map(|(name, extra)| {
@@ -155,7 +157,7 @@ pub struct Encoder(Child);
 impl Encoder {
     pub fn start(encoding: &Encoding, only_stills: bool, out: &Path) -> Result<Self> {
         let mut command = encoding.reading_frames()?;
-        encoding.add_output(&mut command, only_stills);
+        encoding.add_output(command.args(words(SQUARE_PIXELS)), only_stills);
         command.format("mp4").arg(ffmpeg::file(out));
         Self::spawn(command)
     }

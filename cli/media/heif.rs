@@ -1,6 +1,6 @@
 //! HEIC and AVIF photos, through libheif or else ffmpeg.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use image::DynamicImage;
 use image::metadata::Orientation;
@@ -66,16 +66,18 @@ pub(super) fn open(path: &Path, format: &str) -> Result<Still> {
     // A photo in tiles comes out of older ffmpegs as its first tile.
     let whole = |picture: &DynamicImage| (picture.width(), picture.height()) == largest;
     let by_ffmpeg = || (!needs_libheif).then(|| with_ffmpeg(path).filter(whole)).flatten();
-    let pixels = match process::find("heif-dec").or_else(|| process::find("heif-convert")) {
-        Some(program) => with_libheif(&program, path).or_else(|error| by_ffmpeg().ok_or(error))?,
-        None => by_ffmpeg().ok_or_else(|| {
-            let message = format!("this {} photo needs libheif, which is not installed", format.to_uppercase());
-            Error::missing("tool_missing", message)
-                .hint(platform::install_command("libheif-examples", "libheif").join(" "))
-        })?,
-    };
+    let decoded = libheif().and_then(|program| with_libheif(&program, path));
+    let pixels = decoded.or_else(|error| by_ffmpeg().ok_or(error))?;
     // libheif has turned it; the EXIF tag that it copies over says the same again.
     Ok(Still::raster(pixels, Orientation::NoTransforms, profile))
+}
+
+/// Its decoder, under its new name or its old one.
+pub fn libheif() -> Result<PathBuf> {
+    process::find("heif-dec").or_else(|| process::find("heif-convert")).ok_or_else(|| {
+        Error::missing("tool_missing", "HEIC photos, and some AVIF, need libheif, which is not installed")
+            .hint(platform::install_command("libheif-examples", "libheif").join(" "))
+    })
 }
 
 fn with_libheif(program: &Path, path: &Path) -> Result<DynamicImage> {

@@ -20,6 +20,7 @@ pub mod still;
 pub mod subtitles;
 pub mod words;
 
+pub use heif::libheif;
 pub use inspect::{Container, Inspection, describe, inspect, outline, plain_sound, usable_bytes};
 use serde::{Deserialize, Serialize};
 

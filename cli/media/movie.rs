@@ -7,11 +7,14 @@ use ffmpeg_sidecar::command::FfmpegCommand;
 use super::Container;
 use super::clip::ClipView;
 use super::delivery::GENERATED_MARK;
-use super::encode::{AAC, Encoder, Encoding};
+use super::encode::{AAC, Encoder, Encoding, SQUARE_PIXELS};
 use super::ffmpeg::{self, Check, words};
 use super::samples::SoundView;
 use super::sound::{EDGE, RATE};
 use crate::error::Result;
+
+/// Newer ffmpegs tag a stream from its frames, whatever the options say.
+const TAGS: &str = "setsar=1,setparams=range=tv:colorspace=bt709:color_primaries=bt709:color_trc=bt709";
 
 #[derive(Clone, Copy)]
 pub enum Soundtrack<'a> {
@@ -44,7 +47,7 @@ impl Movie<'_> {
         view.add_input(&mut command, 0);
         self.add_sound(&mut command, Some(&view.path), encoding.container());
         let held = frames.saturating_sub(view.frame_count()) + 3;
-        let filters = format!("{},setsar=1,tpad=stop={held}:stop_mode=clone,trim=end_frame={frames}", view.filters(0));
+        let filters = format!("{},{TAGS},tpad=stop={held}:stop_mode=clone,trim=end_frame={frames}", view.filters(0));
         command.map("0:V:0").args(["-vf", &filters, "-fps_mode", "cfr", "-r", &encoding.fps.to_string()]);
         encoding.add_output(&mut command, false);
         ffmpeg::run(self.closed(command, encoding.container()), "encode", check)
@@ -54,7 +57,7 @@ impl Movie<'_> {
     pub fn painted(&self, encoding: &Encoding) -> Result<Encoder> {
         let mut command = encoding.reading_frames()?;
         self.add_sound(&mut command, None, encoding.container());
-        encoding.add_output(command.map("0:v"), false);
+        encoding.add_output(command.map("0:v").args(words(SQUARE_PIXELS)), false);
         Encoder::spawn(self.closed(command, encoding.container()))
     }
 

@@ -58,16 +58,14 @@ fn a_turned_clip_is_turned_once() {
 
 #[test]
 fn hdr_is_tone_mapped() {
-    let to_hlg = "zscale=tin=bt709:pin=bt709:t=arib-std-b67:p=bt2020:m=bt2020nc:r=tv:npl=203,format=yuv420p10le";
-    let tags = "-color_trc arib-std-b67 -color_primaries bt2020 -colorspace bt2020nc";
-    let hlg = made(
-        &flat(180, 320, GREEN),
-        &format!("-i in -vf loop=24:1,{to_hlg} -c:v libx265 -preset ultrafast {tags}"),
-        "out.mov",
-    );
-    for [red, green, _] in through_every_edit(&hlg, true).iter().map(|picture| picture.at(0.5, 0.2).map(f64::from)) {
-        assert!(green > 150.0 && red < 0.35 * green, "{red} {green}");
-    }
+    let studio = Studio::new();
+    studio.put("pq.mov", hdr_green(true));
+    let pq = studio.edit("video optimize p pq.mov").frame(0);
+    through_every_edit(&hdr_green(false), true).iter().chain([&pq]).for_each(|picture| {
+        let [red, green, blue] = picture.at(0.5, 0.2);
+        // Near black, the red of a colour at the gamut's edge moves far for one step of the source.
+        assert!(red < 55 && green.abs_diff(GREEN[1]) < 7 && blue.abs_diff(GREEN[2]) < 12, "{red} {green} {blue}");
+    });
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn reframe_crops_pads_and_blurs() {
 fn frame_takes_the_very_frame() {
     let studio = Studio::new();
     studio.record(
-        "-f lavfi -i \"color=s=64x64:r=30:d=2,geq=lum=16+N*3:cb=128:cr=128\" -crf 0 -colorspace bt709 count.mp4",
+        "-f lavfi -i \"color=s=64x64:r=30:d=2,geq=lum=16+N*3:cb=128:cr=128,setparams=colorspace=bt709\" -crf 0 count.mp4",
     );
     for (options, frame) in [("", 0.0), ("--at 1.1", 33.0), ("--at 2", 59.0), ("--last", 59.0)] {
         let report = studio.ok(&format!("video frame p count.mp4 {options}"));

@@ -37,6 +37,16 @@ pub fn turned(mut clip: Vec<u8>) -> Vec<u8> {
     clip
 }
 
+/// A second of [`GREEN`] as a phone records HDR, with white at 203 nits. The values are zimg's.
+pub fn hdr_green(pq: bool) -> Vec<u8> {
+    let (values, transfer) = if pq { ("474:449:475", "smpte2084") } else { ("547:396:438", "arib-std-b67") };
+    let tags = format!("setparams=range=tv:colorspace=bt2020nc:color_primaries=bt2020:color_trc={transfer}");
+    let source = format!("color=s=180x320:d=1,format=yuv420p10le,lutyuv={values},{tags}");
+    // Old ffmpegs go by the options, and new ones by the frames.
+    let options = format!("-colorspace bt2020nc -color_primaries bt2020 -color_trc {transfer}");
+    made(&[], &format!("-f lavfi -i {source} {options} -c:v libx265 -preset ultrafast"), "out.mov")
+}
+
 pub fn png(picture: &RgbImage) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
     picture.write_to(&mut bytes, image::ImageFormat::Png).unwrap();
