@@ -35,7 +35,7 @@ fn without_keys_a_reference_is_measured_and_remixed_with_none_of_its_material() 
     assert_eq!(draft.frame_count(), 120);
     assert!(draft.sound().level(5100.0, 0, 0.5..3.5) < -50.0);
     let takes = studio.ok("asset list ours")["takes"].take();
-    assert!(list(&takes).iter().all(|take| take["model"].as_str().unwrap().starts_with("local/")), "{takes}");
+    assert!(list(&takes).iter().all(|take| take["from"].as_str().unwrap().starts_with("local/")), "{takes}");
     let compared = studio.ok("eval ours --against rival");
     assert_eq!((&compared["rhythm_match"], &compared["pacing"][1]["ours"]), (&json!(1.0), &json!(3.0)));
 
