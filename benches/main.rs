@@ -3,7 +3,7 @@
 
 mod making;
 mod scale;
-#[expect(dead_code)]
+#[expect(dead_code, unused_imports)]
 #[path = "../tests/support/mod.rs"]
 mod support;
 

@@ -117,20 +117,15 @@ fn a_gif_given_as_a_picture_keeps_moving() {
 fn clips_are_turned_squared_converted_and_flattened() {
     let studio = Studio::new();
     studio.write("green.png", flat(180, 320, GREEN));
-    let mut sideways = made(&[], "-f lavfi -i color=blue:s=320x180:d=1,drawbox=w=160:h=180:c=red:t=fill", "out.mp4");
-    // A quarter turn, written into the track's matrix: the option for it differs between ffmpeg versions.
-    let matrix = sideways.windows(4).position(|name| name == b"tkhd").unwrap() + 44;
-    let turn = [0, -0x10000, 0, 0x10000, 0].map(i32::to_be_bytes).concat();
-    sideways[matrix..matrix + 20].copy_from_slice(&turn);
-    studio.write("rotated.mp4", sideways);
+    let sideways = made(&[], "-f lavfi -i color=blue:s=320x180:d=1,drawbox=w=160:h=180:c=red:t=fill", "out.mp4");
+    studio.write("rotated.mp4", turned(sideways));
     studio
         .ffmpeg("-f lavfi -i color=black:s=180x320:d=1,drawbox=50:120:80:80:white:fill,scale=90:320,setsar=2 sar.mp4");
     studio.ffmpeg("-f lavfi -i color=magenta@0:s=180x320:d=1,format=yuva420p,drawbox=50:120:80:80:white:fill:replace=1 -c:v libvpx-vp9 alpha.webm");
     studio.ffmpeg("-loop 1 -i green.png -t 1 -pix_fmt yuv420p untagged.mp4");
     studio.ffmpeg("-loop 1 -i green.png -t 1 -pix_fmt yuvj420p full.mov");
     studio.ffmpeg("-loop 1 -i green.png -t 1 -c:v png rgb.mov");
-    let to_hlg = "zscale=tin=bt709:pin=bt709:t=arib-std-b67:p=bt2020:m=bt2020nc:r=tv:npl=203,format=yuv420p10le";
-    studio.ffmpeg(&format!("-loop 1 -i green.png -t 1 -vf {to_hlg} -c:v libx265 -color_trc arib-std-b67 -color_primaries bt2020 -colorspace bt2020nc hlg.mov"));
+    studio.write("hlg.mov", hdr_green(false));
     let mut scenario = showing(
         &["rotated.mp4", "sar.mp4", "alpha.webm", "untagged.mp4", "full.mov", "rgb.mov", "hlg.mov"]
             .map(|file| ("video", file)),

@@ -1,7 +1,6 @@
 //! Brands and personas, and what they reach.
 
 use crate::support::media::*;
-use crate::support::providers::*;
 use crate::support::*;
 
 const NAVY: [u8; 3] = [16, 32, 96];

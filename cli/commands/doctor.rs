@@ -62,7 +62,7 @@ pub fn run(context: &Context) -> Result<Report> {
     let mut checks = vec![
         check("ffmpeg", true, version()),
         check("encoders", true, features("-encoders", &["libx264", "aac"])),
-        check("HDR clips", false, features("-filters", &["zscale", "tonemap"])),
+        check("HEIC photos", false, crate::media::libheif().map(|program| program.display().to_string())),
     ];
     let fonts = Fonts::default();
     for (script, sample) in
