@@ -11,7 +11,7 @@ use wire::{Wire, said, tool_call};
 use crate::support::*;
 
 const CLIP: &str = "generate video p --slot c --prompt drift --duration 3";
-/// 4,000 tokens, at the list's measured density (docs/studio.md).
+/// Under 4,000 tokens, at the measured density (docs/studio.md).
 const TOOL_LIST_BYTES: usize = 14_000;
 
 #[test]
