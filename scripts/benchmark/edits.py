@@ -17,7 +17,7 @@ X264 = "-c:v libx264 -preset veryfast -crf 20 -pix_fmt yuv420p -movflags +fastst
 AAC = "-c:a aac -b:a 192k"
 FIT = "scale=1280:720:force_original_aspect_ratio=decrease,pad=1280:720:-1:-1,setsar=1,fps=30"
 DUCK = "[0:a]asplit[v][k];[1:a][k]sidechaincompress=threshold=0.05:ratio=8[m];[v][m]amix=duration=first"
-SPEECH = "between(t,0,1.6)+between(t,3.9,5.6)+between(t,7.9,9.7)"
+SPEECH = "between(t,0,1.5)+between(t,3.9,5.5)+between(t,7.9,9.35)"
 
 # The edit's arguments, and the ffmpeg runs that it stands beside.
 EDITS: dict[str, tuple[str, list[str]]] = {
@@ -41,25 +41,35 @@ EDITS: dict[str, tuple[str, list[str]]] = {
         "clip.mp4 --music music.mp3",
         [f"-i clip.mp4 -i music.mp3 -filter_complex {DUCK},loudnorm=I=-14,aresample=48000 -c:v copy {AAC} out.mp4"],
     ),
-    "video burn-subs": ("short.mp4 --captions lines.srt", [f"-i short.mp4 -vf subtitles=lines.srt {X264} -c:a copy out.mp4"]),
+    "video burn-subs": (
+        "short.mp4 --captions lines.srt",
+        [f"-i short.mp4 -vf subtitles=lines.srt {X264} -c:a copy out.mp4"],
+    ),
     "video optimize": (
         "short.mp4",
         ["-i short.mp4 -c:v libx264 -preset medium -crf 23 -c:a aac -b:a 128k -movflags +faststart out.mp4"],
     ),
     "video gif": (
         "short.mp4",
-        ["-i short.mp4 -filter_complex fps=12,scale=480:-2,split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=bayer out.gif"],
+        [
+            "-i short.mp4 -filter_complex fps=12,scale=480:-2,split[a][b];[a]palettegen[p];"
+            "[b][p]paletteuse=dither=bayer out.gif"
+        ],
     ),
     "video cut-silence": (
         "clip.mp4",
         [
             "-i clip.mp4 -vn -af silencedetect=n=-40dB:d=0.5 -f null -",
-            f"-i clip.mp4 -vf \"select='{SPEECH}',setpts=N/30/TB\" -af \"aselect='{SPEECH}',asetpts=N/SR/TB\" {X264} {AAC} out.mp4",
+            f"-i clip.mp4 -vf \"select='{SPEECH}',setpts=N/30/TB\""
+            f" -af \"aselect='{SPEECH}',asetpts=N/SR/TB\" {X264} {AAC} out.mp4",
         ],
     ),
     "audio extract": ("clip.mp4", ["-i clip.mp4 -vn out.wav"]),
     "audio trim": ("music.mp3 --start 10 --end 40", ["-ss 10 -to 40 -i music.mp3 out.wav"]),
-    "audio concat": ("voice.wav music.mp3", ["-i voice.wav -i music.mp3 -filter_complex concat=n=2:v=0:a=1 -ar 48000 -ac 2 out.wav"]),
+    "audio concat": (
+        "voice.wav music.mp3",
+        ["-i voice.wav -i music.mp3 -filter_complex concat=n=2:v=0:a=1 -ar 48000 -ac 2 out.wav"],
+    ),
     "audio loudnorm": ("voice.wav", ["-i voice.wav -af loudnorm=I=-14:TP=-1 -ar 48000 -ac 2 out.wav"]),
     "audio duck": (
         "voice.wav --music music.mp3 --duration 12",
@@ -69,7 +79,7 @@ EDITS: dict[str, tuple[str, list[str]]] = {
     "image fit": ("photo.jpg --aspect 9:16", ["-i photo.jpg -vf crop=ih*9/16:ih,scale=1080:1920 -q:v 2 out.jpg"]),
     "image convert": ("green.png --format jpg", ["-i green.png -q:v 2 out.jpg"]),
     "image chromakey": ("green.png", ["-i green.png -vf colorkey=0x00b140:0.3:0.1 out.png"]),
-}  # fmt: skip
+}
 # What an hour of footage is put through, where that is not the same as above.
 HOUR = {
     "video trim": "hour.mp4 --start 50:00 --duration 10",
@@ -95,7 +105,9 @@ def subtitles(seconds: int) -> str:
     def stamp(at: int) -> str:
         return time.strftime("%H:%M:%S,000", time.gmtime(at))
 
-    return "".join(f"{at // 4 + 1}\n{stamp(at)} --> {stamp(at + 2)}\n{LINES[at // 4 % 3]}\n\n" for at in range(0, seconds, 4))
+    return "".join(
+        f"{at // 4 + 1}\n{stamp(at)} --> {stamp(at + 2)}\n{LINES[at // 4 % 3]}\n\n" for at in range(0, seconds, 4)
+    )
 
 
 def make_inputs() -> None:
@@ -106,12 +118,14 @@ def make_inputs() -> None:
         subprocess.run(["espeak-ng", "-w", f"line{index}.wav", line], check=True)
     Path("lines.srt").write_text(subtitles(CLIP_S))
     shutil.copy(PHOTOS / "trail.jpg", "trail.jpg")
-    pan = "scale=1600:-2:out_color_matrix=bt709:out_range=tv,format=yuv420p,setsar=1,loop=-1:1,crop=1280:720:20*t+6*sin(7*t):200+5*sin(5*t),noise=alls=4:allf=t"
+    pan = "scale=1600:-2:out_color_matrix=bt709:out_range=tv,format=yuv420p,setsar=1,"
+    pan += "loop=-1:1,crop=1280:720:20*t+6*sin(7*t):200+5*sin(5*t),noise=alls=4:allf=t"
     padded = "".join(f"[{index}]apad=whole_dur=4[p{index}];" for index in range(3))
     chord = "0.2*sin(2*PI*220*t)*(1-mod(2*t,1))+0.1*sin(2*PI*330*t)+0.03*random(0)"
     for line in [
         f"-i line0.wav -i line1.wav -i line2.wav -filter_complex {padded}[p0][p1][p2]concat=n=3:v=0:a=1 voice.wav",
-        f"-framerate 30 -i trail.jpg -i voice.wav -vf {pan} -t {CLIP_S} -g 60 {X264} -colorspace bt709 {AAC} -ar 48000 -ac 2 clip.mp4",
+        f"-framerate 30 -i trail.jpg -i voice.wav -vf {pan} -t {CLIP_S}"
+        f" -g 60 {X264} -colorspace bt709 {AAC} -ar 48000 -ac 2 clip.mp4",
         "-i clip.mp4 -t 4 -c copy short.mp4",
         "-i clip.mp4 -c copy -bsf:v h264_metadata=matrix_coefficients=6 -colorspace smpte170m bt601.mp4",
         f"-i clip.mp4 -t 3 -vf crop=720:720,fps=25 {X264} -ar 44100 square.mp4",
@@ -151,7 +165,10 @@ def compare(ralphy: Path, verb: str, runs: int) -> str:
 
 
 def weigh(ralphy: Path, verb: str) -> str:
-    command, start = edit(ralphy, verb, HOUR.get(verb, EDITS[verb][0].replace("clip.mp4", "hour.mp4"))), time.monotonic()
+    command, start = (
+        edit(ralphy, verb, HOUR.get(verb, EDITS[verb][0].replace("clip.mp4", "hour.mp4"))),
+        time.monotonic(),
+    )
     peak = peak_mib(command)
     if not list(Path("workspace/projects/p/assets").glob("out.*")):
         raise SystemExit(f"{verb} failed")
