@@ -188,10 +188,8 @@ impl Music {
 
 /// Seconds, `M:SS` or `H:MM:SS`.
 pub fn time(text: &str) -> Result<f64, String> {
-    let parts = text.splitn(3, ':').map(|part| seconds(part).ok());
-    parts
-        .fold(Some(0.0), |total, part| Some(total? * 60.0 + part?))
-        .ok_or("expected a time, such as 2.5 or 1:02.5".into())
+    let total = text.splitn(3, ':').try_fold(0.0, |total, part| Some(total * 60.0 + seconds(part).ok()?));
+    total.ok_or("expected a time, such as 2.5 or 1:02.5".into())
 }
 
 pub fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
