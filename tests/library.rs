@@ -135,3 +135,26 @@ fn a_persona_with_no_photo_gets_one_master_for_all_projects() {
         references.len() == 3 && references[0].is_null() && references[1].is_array() && references[1] == references[2]
     );
 }
+
+#[test]
+fn a_stored_library_opens_and_asks_for_the_same_takes() {
+    let studio = Studio::new();
+    let stored = repository().join("tests/fixtures/library-1/.");
+    assert!(
+        std::process::Command::new("cp")
+            .arg("-R")
+            .arg(stored)
+            .arg(studio.at("../../.ralph"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    studio.ok("template use chat --project p");
+    assert_eq!(column(&studio.ok("batch sync hooks")["variants"], "project"), json!(["hooks-01"]));
+    let prompts: Value =
+        serde_json::from_slice(&std::fs::read(studio.at("../hooks-01/prompts.json")).unwrap()).unwrap();
+    let wanted: Value = serde_json::from_slice(&std::fs::read(studio.at("../../.ralph/asked.json")).unwrap()).unwrap();
+    assert_eq!(prompts["slots"], wanted);
+    studio.ok("scenario set hooks-01 variables.hook cheap");
+    says(&studio.run("scenario check hooks-01").fails(5, "gate_refused"), &["Leaf Tea"]);
+}

@@ -48,6 +48,9 @@ fn a_brief_picks_its_template_and_subject_offline() {
         assert_eq!(std::fs::read_to_string(studio.at(&format!("../{id}/BRIEF.md"))).unwrap().trim(), brief);
         assert_eq!(lines(&studio.at(&format!("../{id}/logs/user-prompts.jsonl")))[0]["text"], brief);
     }
+    std::fs::write(studio.dir.join("own.png"), pattern(32, 32, 1)).unwrap();
+    let made = studio.ok("new 'An ad' --id photos --photo own.png --photo own.png --photo own.png");
+    assert!(made["template"] == "product-ad" && !list(&made["paid_slots"]).contains(&json!("detail-bg")), "{made}");
     for (seconds, scenes) in [(8, 4), (15, 6), (20, 6)] {
         let made = studio.ok(&format!("new 'A {seconds} s ad for tea' --id s{seconds}"));
         near(number(&made["duration_s"]), seconds.into(), 1.5);

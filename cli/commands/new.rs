@@ -78,6 +78,25 @@ impl Filling {
 }
 
 #[derive(Args)]
+pub struct Writing {
+    /// Pay a language model to write the scenes
+    #[arg(long)]
+    write: bool,
+    /// The writer's model
+    #[arg(long, requires = "write")]
+    model: Option<String>,
+    /// The most that the writer may cost, if its price is not known
+    #[arg(long, value_name = "USD", requires = "write")]
+    max_usd: Option<Usd>,
+}
+
+impl Writing {
+    pub fn writer(self) -> Option<Writer> {
+        self.write.then_some(Writer { model: self.model, ceiling: self.max_usd })
+    }
+}
+
+#[derive(Args)]
 pub struct Arguments {
     /// What the video is for
     #[arg(value_name = "BRIEF")]
@@ -90,15 +109,8 @@ pub struct Arguments {
     template: Option<Id>,
     #[command(flatten)]
     filling: Filling,
-    /// Pay a language model to write the scenes
-    #[arg(long)]
-    write: bool,
-    /// The writer's model
-    #[arg(long, requires = "write")]
-    model: Option<String>,
-    /// The most that the writer may cost, if its price is not known
-    #[arg(long, value_name = "USD", requires = "write")]
-    max_usd: Option<Usd>,
+    #[command(flatten)]
+    writing: Writing,
     /// The most the project may ever spend [default: 25]
     #[arg(long, value_name = "USD")]
     budget: Option<Usd>,
@@ -113,8 +125,7 @@ impl Arguments {
             Some(id) => Template::find(&context.workspace, id)?,
             None => Template::ranked(&context.workspace, &self.brief, self.filling.files.len())?.remove(0).1,
         };
-        let (context, writer) =
-            (&context.tally(), self.write.then_some(Writer { model: self.model, ceiling: self.max_usd }));
+        let (context, writer) = (&context.tally(), self.writing.writer());
         writer.iter().try_for_each(|writer| writer.check(context, &self.brief))?;
         let id = self.id.unwrap_or_else(|| intake::free_id(context, &self.brief));
         let project =
@@ -132,10 +143,12 @@ pub fn report(context: &Context, project: &Project, template: &Template) -> Resu
         |(scene, length_s)| json!({ "scene": scene.id, "duration_s": rounded(*length_s), "says": scene.speech() }),
     );
     let unset = template.variables().filter(|(name, value)| scenario.variables.get(*name) == Some(value));
+    let paid = survey.plan.wants.iter().filter(|want| want.ask().is_some_and(|ask| !ask.is_local()));
     let report = json!({
         "id": project.id, "path": project.dir.to_string_lossy(), "template": template.id,
         "duration_s": rounded(lengths.iter().sum()), "asked_s": project.brief().and_then(|brief| intake::target_seconds(&brief)),
         "cost_usd": context.spent(), "default_variables": unset.map(|(name, _)| name).collect::<Vec<_>>(),
+        "paid_slots": paid.map(|want| &want.slot).collect::<Vec<_>>(),
         "next": format!("ralphy make {} --draft", project.id), "scenes": scenes.collect::<Vec<_>>(),
     });
     Report::new(&report)

@@ -30,8 +30,8 @@ pub use timings::{spoken, timings};
 
 use crate::error::{Error, Result};
 use crate::hash::Hash;
-use crate::media::encode::{self, Encoding, Quality};
-use crate::media::probe::Probe;
+use crate::media::encode::{self, Encoding, Joiner, Quality};
+use crate::media::probe::Prober;
 use crate::media::samples::{self, SoundView};
 use crate::media::sound::RATE;
 use crate::media::still::{self, Still};
@@ -59,6 +59,10 @@ pub struct Render<'a> {
     quality: Quality,
     /// This build and this ffmpeg.
     tools: Hash,
+}
+
+fn off_spec(why: &str) -> Error {
+    Error::gate("off_spec", format!("the cut is off spec: {why}")).hint("ralphy doctor")
 }
 
 impl<'a> Render<'a> {
@@ -156,36 +160,30 @@ impl<'a> Render<'a> {
             .filter(|(_, key)| seen.insert(*key) && !self.cache.fetch(key, &self.scratch))
             .collect();
         self.verify_takes(lacking.iter().flat_map(|(segment, _)| segment.assets()).map(|asset| &asset.hash))?;
+        // Once the last frame is encoded, cores would stand idle while these two loaded.
+        let (list, made) = (self.scratch.path("list"), self.scratch.path(format!("{:016x}.mp4", fastrand::u64(..))));
+        let (joiner, prober) = (Joiner::start(&list, &self.scratch.path(&sound_key), mark, &made)?, Prober::start()?);
         let (sound, video) = parallel::both(
             || self.cache.fetch_or(&sound_key, &self.scratch, |out| self.sound(first..last, out)),
             || video::encode(self, &lacking),
         );
-        let made = self.join(&segments, &keys, &video.and(sound)?, mark, &record)?;
+        video.and(sound)?;
+        self.list(&segments, &keys, &list)?;
+        joiner.join()?;
+        let faults = delivery::format_faults(&made, &prober.probe(&made)?, Some(record.expected()))?;
+        Error::any(faults.iter().map(|fault| off_spec(&fault.message)))?;
         self.project.publish_cut(&made, target, &record)?;
         self.cache.trim(cache_limit)?;
         Ok(self.work(&range, &lacking))
     }
 
-    /// Gives the joined file, once it has proved to be what `record` says.
-    fn join(
-        &self,
-        segments: &[Segment],
-        keys: &[Hash],
-        sound: &Path,
-        mark: Option<&str>,
-        record: &CutRecord,
-    ) -> Result<std::path::PathBuf> {
-        let off_spec = |why: &str| Error::gate("off_spec", format!("the cut is off spec: {why}")).hint("ralphy doctor");
+    fn list(&self, segments: &[Segment], keys: &[Hash], out: &Path) -> Result<()> {
         let headers = keys.iter().map(|key| encode::parameter_sets(&self.scratch.path(key)));
         if headers.collect::<Result<HashSet<_>>>()?.len() > 1 {
             return Err(off_spec("its segments were not encoded alike"));
         }
-        let (list, made) = (self.scratch.path("list"), self.scratch.path("cut.mp4"));
         let lengths = keys.iter().zip(segments).map(|(key, segment)| (key.as_str(), segment.frames() as u64));
-        disk::fill(&list, encode::join_list(lengths, record.fps))?;
-        encode::join(&list, sound, mark, &made)?;
-        let faults = delivery::format_faults(&made, &Probe::of(&made)?, Some(record.expected()))?;
-        Error::any(faults.iter().map(|fault| off_spec(&fault.message))).map(|()| made)
+        disk::fill(out, encode::join_list(lengths, self.timeline.canvas.fps))
     }
 
     fn sound(&self, samples: Range<u64>, out: &Path) -> Result<()> {

@@ -124,8 +124,7 @@ impl Packer<'_> {
                 self.render.cut(frames.clone(), &own, limit).map(|_| (0, shot.frames))?
             }
         };
-        // `own` shares its bytes with a take, or with the file that the next scene is rendered into. And some
-        // editors write into the files that they open.
+        // `own` may share its bytes with a take, and some editors write into the files that they open.
         let made = own.with_extension("mp4");
         disk::copy(&own, &made)?;
         Ok(Clip { name: shot.id.to_string(), file: self.deliver(&made, &shot.id, "mp4")?, file_frames, from, frames })

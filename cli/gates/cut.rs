@@ -123,6 +123,10 @@ impl<'a> Cut<'a> {
                 finding.in_slot(slot).fixed_by(format!("ralphy look {project} --slot {slot}"))
             }
             ("dead_air", _) => finding.fixed_by(set("music", r#"'{"prompt":"soft keys","model":"local/bed"}'"#)),
+            // Shortening a scene would cut what is said in it.
+            ("late_first_cut", _) if self.record.iter().any(|record| !record.words_in(scene).is_empty()) => {
+                finding.fixed_by(set(&format!("{}.motion", scene.id), r#"'{"type":"punch-in","at_s":2}'"#))
+            }
             ("late_first_cut", _) => finding.fixed_by(set(&format!("{}.duration_s", scene.id), "3")),
             ("black", None) => finding.fixed_by(set(&format!("{}.color", scene.id), "COLOUR")),
             _ => finding.fixed_by(set(&format!("{}.vo_text", scene.id), "'A SHORT LINE'")),

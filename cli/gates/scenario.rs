@@ -89,9 +89,11 @@ pub fn pacing(project: &Id, situation: &Situation) -> Vec<Finding> {
         );
         let over =
             graded("over_target", total_s, [target_s + overrun_s, (target_s + overrun_s) * 1.2], message.clone());
-        let under = (total_s < 0.7 * target_s).then(|| advise("under_target", total_s, message));
-        findings
-            .extend(over.or(under).map(|finding| finding.fixed_by(set(project, "target_duration_s", total_s.ceil()))));
+        findings.extend(over.map(|finding| finding.fixed_by(set(project, "target_duration_s", total_s.ceil()))));
+        let (last, last_s) = (&scenario.scenes[lengths.len() - 1], lengths[lengths.len() - 1]);
+        let field = format!("{}.{}duration_s", last.id, if last.duration_s.is_some() { "" } else { "min_" });
+        let fix = set(project, &field, format!("{:.1}", last_s + target_s - total_s));
+        findings.extend((total_s < 0.88 * target_s).then(|| advise("under_target", total_s, message).fixed_by(fix)));
     }
     findings
 }

@@ -24,26 +24,31 @@ pub struct Made {
     next: Option<String>,
     takes: Vec<Step>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub left: Vec<Left>,
+    left: Vec<Left>,
     findings: Vec<Finding>,
     #[serde(skip)]
     pub failures: Vec<Error>,
 }
 
+impl Made {
+    pub(super) fn with(mut self, cut: Option<Result<Composed>>) -> Self {
+        self.cut = cut.and_then(|cut| cut.map_err(|error| self.failures.push(error)).ok());
+        self
+    }
+}
+
 impl Making<'_> {
     pub fn run(&self) -> Result<Made> {
-        self.gather().map(|made| self.compose(made))
+        let made = self.gather()?;
+        let cut = self.compose(&made);
+        Ok(made.with(cut))
     }
 
-    /// Adds the cut, if all that it needs was gathered.
-    pub(super) fn compose(&self, mut made: Made) -> Made {
-        if made.left.is_empty() && self.scope.is_whole() {
-            let wish = Wish { draft: self.scope.draft, ..Wish::default() };
-            made.cut = cut::compose(self.context, self.project, self.survey, &wish)
-                .map_err(|error| made.failures.push(error))
-                .ok();
-        }
-        made
+    /// None unless all that a cut needs was gathered.
+    pub(super) fn compose(&self, made: &Made) -> Option<Result<Composed>> {
+        let wish = Wish { draft: self.scope.draft, ..Wish::default() };
+        (made.left.is_empty() && self.scope.is_whole())
+            .then(|| cut::compose(self.context, self.project, self.survey, &wish))
     }
 
     pub(super) fn gather(&self) -> Result<Made> {
@@ -77,9 +82,13 @@ impl Making<'_> {
                 .filter(|outcome| !outcome.is_running())
                 .map(|outcome| Step::of("collected", outcome)),
         );
+        let mut findings = forecast.findings;
         if !built.steps.is_empty() {
             // Scenes now have their measured lengths.
             survey.write_documents(project)?;
+            let measured = crate::gates::scenario::pacing(&project.id, &survey.situation(&project.manifest()?));
+            findings.retain(|finding| finding.code != "under_target");
+            findings.extend(measured.into_iter().filter(|finding| finding.code == "under_target"));
         }
         let id = &project.id;
         let next = (built.failures.is_empty() && !scope.is_whole())
@@ -92,7 +101,7 @@ impl Making<'_> {
             next,
             takes: built.steps,
             left: built.left,
-            findings: forecast.findings,
+            findings,
             failures: built.failures,
         })
     }

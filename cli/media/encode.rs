@@ -242,6 +242,34 @@ pub fn parameter_sets(segment: &Path) -> Result<Vec<u8>> {
     sets.map(Vec::from).ok_or_else(|| ffmpeg::failed("encode", "a segment has no H.264 header".into()))
 }
 
+/// Copies segments and a sound into one fast-start MP4. ffmpeg takes longer to load than to do
+/// that, so it is started early, and held back by a first input that is empty and on a pipe.
+pub struct Joiner(Encoder);
+
+impl Joiner {
+    /// `list` and `audio` need not exist yet.
+    pub fn start(list: &Path, audio: &Path, comment: Option<&str>, out: &Path) -> Result<Self> {
+        let mut command = ffmpeg::command()?;
+        // The list's entries are read as URLs against its own, so a `?` or `#` in its path would mislead.
+        command.as_inner_mut().current_dir(list.parent().unwrap_or(list));
+        // With no decoder allowed, ffmpeg cannot decode the start of each segment just to describe it.
+        command.args(words("-f ffmetadata -i pipe:0 -f concat -auto_convert 0 -codec_whitelist none -i"));
+        command.arg(list.file_name().unwrap_or_default()).args(ffmpeg::input(audio));
+        command.args(words("-map 1:v -map 2:a -c copy -map_metadata -1 -fflags +bitexact"));
+        command.args(words(&format!("-movflags +faststart -video_track_timescale {TIMESCALE}")));
+        if let Some(comment) = comment {
+            command.args(["-metadata", &format!("comment={comment}")]);
+        }
+        command.format("mp4").arg(ffmpeg::file(out));
+        Encoder::spawn(command).map(Self)
+    }
+
+    /// Lets it go on, once the list and all that it names are there.
+    pub fn join(mut self) -> Result<()> {
+        self.0.write_bytes(b";FFMETADATA1\n").and_then(|()| self.0.finish())
+    }
+}
+
 /// The concat list for segments in the list's own folder, given by name and length in frames.
 pub fn join_list<'a>(segments: impl IntoIterator<Item = (&'a str, u64)>, fps: u32) -> String {
     // Lengths are differences of rounded times, so that their rounding never adds up.
@@ -253,20 +281,4 @@ pub fn join_list<'a>(segments: impl IntoIterator<Item = (&'a str, u64)>, fps: u3
         format!("file '{name}'\nduration {length}us\n")
     });
     entries.collect()
-}
-
-/// Copies the listed segments and the sound into one fast-start MP4.
-pub fn join(list: &Path, audio: &Path, comment: Option<&str>, out: &Path) -> Result<()> {
-    let mut command = ffmpeg::command()?;
-    // The list's entries are read as URLs against its own, so a `?` or `#` in its path would mislead.
-    command.as_inner_mut().current_dir(list.parent().unwrap_or(list));
-    // With no decoder allowed, ffmpeg cannot decode the start of each segment just to describe it.
-    command.args(words("-f concat -auto_convert 0 -codec_whitelist none -i")).arg(list.file_name().unwrap_or_default());
-    command.args(ffmpeg::input(audio)).args(words("-map 0:v -map 1:a -c copy -map_metadata -1 -fflags +bitexact"));
-    command.args(words(&format!("-movflags +faststart -video_track_timescale {TIMESCALE}")));
-    if let Some(comment) = comment {
-        command.args(["-metadata", &format!("comment={comment}")]);
-    }
-    command.format("mp4").arg(ffmpeg::file(out));
-    Encoder::spawn(command)?.finish()
 }

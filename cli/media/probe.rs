@@ -78,6 +78,31 @@ fn fraction(text: &str) -> Option<f64> {
 /// About ten minutes of a clip, and a fifth of a second to list.
 const FEW_PACKETS: usize = 50_000;
 
+fn command() -> Result<std::process::Command> {
+    let mut command = process::command(ffmpeg::locate("ffprobe")?);
+    command.args(ffmpeg::words("-v error -of json=compact=1 -show_format -show_streams -show_entries"));
+    command.arg("packet=stream_index,pts,dts,duration");
+    Ok(command)
+}
+
+/// An ffprobe that has loaded, and waits for a fast-start MP4 that we are still making.
+pub struct Prober(Child);
+
+impl Prober {
+    pub fn start() -> Result<Self> {
+        let mut command = command()?;
+        command.args(ffmpeg::words("-f mov -i pipe:0"));
+        Child::spawn(command).map(Self)
+    }
+
+    pub fn probe(mut self, path: &Path) -> Result<Probe> {
+        let (mut file, pipe) = (fs_err::File::open(path)?.into_file(), self.0.stdin.take());
+        // If it stops reading, it says why itself.
+        let send = move || pipe.map(|mut pipe| std::io::copy(&mut file, &mut pipe));
+        crate::parallel::both(send, || Probe::read(self.0, path)).1
+    }
+}
+
 impl Probe {
     /// With every packet.
     pub fn of(path: &Path) -> Result<Self> {
@@ -123,18 +148,16 @@ impl Probe {
     }
 
     fn listing(path: &Path, from_s: &str, packets: usize) -> Result<Self> {
-        let mut command = process::command(ffmpeg::locate("ffprobe")?);
-        command.args(ffmpeg::words("-v error -of json=compact=1 -show_format -show_streams -show_entries"));
-        command.arg("packet=stream_index,pts,dts,duration").args(["-read_intervals", &format!("{from_s}%+#{packets}")]);
-        command.args(ffmpeg::input(path));
-        let mut child = Child::spawn(command)?;
+        let mut command = command()?;
+        command.args(["-read_intervals", &format!("{from_s}%+#{packets}")]).args(ffmpeg::input(path));
+        Self::read(Child::spawn(command)?, path)
+    }
+
+    fn read(mut child: Child, path: &Path) -> Result<Self> {
         let parsed = serde_json::from_reader(BufReader::new(&mut child.stdout));
         let _ = std::io::copy(&mut child.stdout, &mut std::io::sink());
-        let complaints = ffmpeg::finish_reading(&mut child, path)?;
-        let probe: Self = parsed.map_err(ffmpeg::undecodable)?;
-        // A decoder that refuses a picture for its size may also forget that size.
-        let refused = ffmpeg::refused_size(&complaints) && probe.video().is_some_and(|video| video.width == 0);
-        if refused { Err(limits::clip_too_large()) } else { Ok(probe) }
+        ffmpeg::finish_reading(&mut child, path)?;
+        parsed.map_err(ffmpeg::undecodable)
     }
 
     /// The moving picture. Cover art is not one.

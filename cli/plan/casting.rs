@@ -1,4 +1,6 @@
 //! Puts a persona, and a scene's dialogue, into the requests that need them.
+//!
+//! The wording is part of stored keys. Changing it would have every project buy these takes again.
 
 use super::pronounce::Spoken;
 use super::{Ask, Supply, Want};

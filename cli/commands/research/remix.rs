@@ -6,7 +6,6 @@ use crate::calls::Context;
 use crate::commands::Report;
 use crate::error::{Error, Result, excerpt};
 use crate::id::Id;
-use crate::money::Usd;
 use crate::research::{self, Remix};
 use crate::scenario::{Aspect, Scenario};
 
@@ -23,15 +22,8 @@ pub struct Arguments {
     /// [default: the nearest to the reference's]
     #[arg(long)]
     aspect: Option<Aspect>,
-    /// Pay a text model to write the prompts and narration
-    #[arg(long)]
-    write: bool,
-    /// The model that writes
-    #[arg(long, requires = "write")]
-    model: Option<String>,
-    /// The most that a call with no known price may cost
-    #[arg(long, value_name = "USD", requires = "write")]
-    max_usd: Option<Usd>,
+    #[command(flatten)]
+    writing: crate::commands::new::Writing,
 }
 
 impl Arguments {
@@ -43,13 +35,15 @@ impl Arguments {
         let subject = topic.as_ref().map(|topic| excerpt(topic, 200));
         let mut remix = Remix::new(&reference, subject.as_deref().map(|subject| subject.trim_end_matches('.')))?;
         remix.aspect = self.aspect.unwrap_or(remix.aspect);
-        if self.write && topic.is_none() {
+        let writer = self.writing.writer();
+        if writer.is_some() && topic.is_none() {
             return Err(Error::input("usage", "--write needs a subject of your own").hint("add --topic TEXT"));
         }
         let create = || workspace.create_project(&self.project, |new| new.begin(topic.as_deref(), None));
         let (project, mut dropped) = (known.map_or_else(create, Ok)?, Vec::new());
-        if let Some(topic) = topic.filter(|_| self.write) {
-            dropped = remix.write(context, &project, &reference, &excerpt(&topic, 4000), self.model, self.max_usd)?;
+        if let Some((topic, writer)) = topic.zip(writer) {
+            dropped =
+                remix.write(context, &project, &reference, &excerpt(&topic, 4000), writer.model, writer.ceiling)?;
         }
         let previous = project.revise_scenario(|scenario| {
             let mut written = remix.scenario();

@@ -106,7 +106,10 @@ fn missing(context: &Context) -> Vec<Missing> {
             local::NAME => Ok(()),
             provider => Credentials::find(provider, context.config()?).map(drop),
         });
-        need(key, purpose);
+        need(
+            key.map_err(|error| error.hint("ralphy setup, or work without keys: ralphy playbook show keyless")),
+            purpose,
+        );
     }
     let downloader = process::find("yt-dlp").map(drop);
     need(

@@ -96,19 +96,15 @@ impl<'a> Batching<'a> {
         self.each(&Scope { untimed_only: true, ..self.scope.clone() }, BUYING_AT_ONCE, |making| drop(build(making)));
         let scope = Scope { longest: self.longest()?, ..self.scope.clone() };
         let gathered = self.each(&scope, BUYING_AT_ONCE, |making| making.gather());
-        let queue: Vec<_> = self.variants.iter().zip(gathered).map(|pair| std::sync::Mutex::new(Some(pair))).collect();
-        let compose = |entry: &std::sync::Mutex<Option<(&(Project, Survey), Result<Made>)>>| {
-            let ((project, survey), made) = entry.lock().ok()?.take()?;
-            let making = Making { context: self.context, project, survey, scope: &scope };
-            Some((project.id.clone(), made.map(|made| making.compose(made))))
+        let queue: Vec<_> = self.variants.iter().zip(gathered).collect();
+        let compose = |((project, survey), made): &(&(Project, Survey), Result<Made>)| {
+            Making { context: self.context, project, survey, scope: &scope }.compose(made.as_ref().ok()?)
         };
         // The first fills the cache with what the others share.
         let (first, rest) = queue.split_at(queue.len().min(1));
-        let first: Vec<_> = first.iter().map(compose).collect();
-        Ok(first
-            .into_iter()
-            .chain(parallel::map(rest, parallel::cores().min(MOST_RENDERS), compose))
-            .flatten()
-            .collect())
+        let mut cuts: Vec<_> = first.iter().map(compose).collect();
+        cuts.extend(parallel::map(rest, parallel::cores().min(MOST_RENDERS), compose));
+        let finished = queue.into_iter().zip(cuts);
+        Ok(finished.map(|(((project, _), made), cut)| (project.id.clone(), made.map(|made| made.with(cut)))).collect())
     }
 }
