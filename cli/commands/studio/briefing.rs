@@ -29,6 +29,8 @@ struct Briefing {
     projects: Vec<Value>,
     jobs: Vec<JobSummary>,
     missing: Vec<Missing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    without_keys: Option<&'static str>,
     postmortems: Vec<Postmortem>,
     next: String,
 }
@@ -51,13 +53,18 @@ pub fn run(context: &Context, brief: Option<String>) -> Result<Report> {
     });
     let brief = brief.or_else(|| projects.first().map(lessons::brief_of)).unwrap_or_default();
     let today = workspace.peek_ledger()?.daily_cap();
+    let missing = missing(context);
     let briefing = Briefing {
         workspace: workspace.root.clone(),
         spent_today_usd: today.spent_usd,
         left_today_usd: today.left_usd,
         project_count: projects.len(),
         projects: projects.iter().take(PROJECTS_SHOWN).map(describe).collect(),
-        missing: missing(context),
+        without_keys: missing
+            .iter()
+            .any(|gap| gap.needed_for.contains("stills"))
+            .then_some("ralphy playbook show keyless"),
+        missing,
         postmortems: lessons::closest(&projects, &brief),
         next: match jobs.iter().find(|job| !job.attended) {
             Some(job) => format!("ralphy job wait {}", job.project),
@@ -106,10 +113,7 @@ fn missing(context: &Context) -> Vec<Missing> {
             local::NAME => Ok(()),
             provider => Credentials::find(provider, context.config()?).map(drop),
         });
-        need(
-            key.map_err(|error| error.hint("ralphy setup, or work without keys: ralphy playbook show keyless")),
-            purpose,
-        );
+        need(key, purpose);
     }
     let downloader = process::find("yt-dlp").map(drop);
     need(
