@@ -156,8 +156,12 @@ impl Probe {
     fn read(mut child: Child, path: &Path) -> Result<Self> {
         let parsed = serde_json::from_reader(BufReader::new(&mut child.stdout));
         let _ = std::io::copy(&mut child.stdout, &mut std::io::sink());
-        ffmpeg::finish_reading(&mut child, path)?;
-        parsed.map_err(ffmpeg::undecodable)
+        let complaints = ffmpeg::finish_reading(&mut child, path)?;
+        let probe: Self = parsed.map_err(ffmpeg::undecodable)?;
+        // A picture that the decoder refuses for its size is listed as having none.
+        let refused =
+            complaints.contains(ffmpeg::TOO_MANY_PIXELS) && probe.video().is_some_and(|video| video.pix_fmt.is_empty());
+        if refused { Err(limits::clip_too_large()) } else { Ok(probe) }
     }
 
     /// The moving picture. Cover art is not one.
