@@ -77,9 +77,12 @@ fn a_photo_and_a_logo_become_an_ad_whose_stills_are_drawn_from_the_photo() {
     std::fs::write(studio.dir.join("my tin.jpg"), pattern(300, 300, 2)).unwrap();
     std::fs::write(studio.dir.join("logo.png"), pattern(80, 40, 3)).unwrap();
     studio.ok("brand create --id leaf --logo logo.png");
-    studio.ok("new 'A 20 s ad for Leaf green tea' --id tea --brand leaf --photo 'my tin.jpg' --voice v1");
+    studio.ok("new 'A 20 s ad for Leaf green tea' --id tea --brand leaf --photo 'my tin.jpg' --voice v1 --aspect 1:1");
     std::fs::remove_file(studio.dir.join("my tin.jpg")).unwrap();
-    studio.ok("make tea --until stills");
+    let quoted =
+        list(&studio.ok("make tea --dry-run")["calls"]).iter().filter(|call| call["action"] == "generate").count();
+    near(number(&studio.ok("make tea")["duration_s"]), 20.0, 0.5);
+    assert_eq!((quoted, providers.posts("").len(), &studio.ok("eval tea")["gate"]), (15, 15, &json!("pass")));
     let stills = providers.posts("/images");
     assert!(stills.len() == 5 && stills.iter().all(|still| list(&still.json()["input_references"]).len() == 1));
     assert!(stills.iter().all(|still| still.json()["prompt"].as_str().unwrap().contains("Leaf green tea")));

@@ -15,8 +15,6 @@ use crate::process::{self, Child};
 /// Containers that hold their own media. Playlists and the like could name other files or URLs.
 const CONTAINERS: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,gif,ogg,mp3,wav,w64,flac,aac,aiff,caf,ac3,amr";
 
-pub(super) const TOO_MANY_PIXELS: &str = "Picture size";
-
 pub fn locate(program: &str) -> Result<PathBuf> {
     process::find(program).ok_or_else(|| {
         Error::missing("tool_missing", format!("{program} is not installed"))

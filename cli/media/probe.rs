@@ -158,9 +158,8 @@ impl Probe {
         let _ = std::io::copy(&mut child.stdout, &mut std::io::sink());
         let complaints = ffmpeg::finish_reading(&mut child, path)?;
         let probe: Self = parsed.map_err(ffmpeg::undecodable)?;
-        // A picture that the decoder refuses for its size is listed as having none.
-        let refused =
-            complaints.contains(ffmpeg::TOO_MANY_PIXELS) && probe.video().is_some_and(|video| video.pix_fmt.is_empty());
+        // A decoder that refuses a picture for its size may also forget that size.
+        let refused = ffmpeg::refused_size(&complaints) && probe.video().is_some_and(|video| video.width == 0);
         if refused { Err(limits::clip_too_large()) } else { Ok(probe) }
     }
 
