@@ -157,7 +157,8 @@ fn run(context: &Context, id: &Id, budget: Option<Usd>, how: &make::How) -> Resu
         let row = json!({
             "project": project, "ok": failure.is_none(), "cost_usd": made.map_or(Usd::ZERO, |made| made.cost_usd),
             "duration_s": cut.map(|cut| cut.duration_s), "frames_rendered": cut.map(|cut| cut.work.frames_rendered),
-            "path": cut.map(|cut| cut.path.to_string_lossy()), "error": failure,
+            "path": cut.map(|cut| cut.path.to_string_lossy()),
+            "error": failure.as_ref().map(|error| &error.message), "hint": failure.as_ref().map(|error| &error.hint),
         });
         failures.extend(failure.map(|error| error.at(project)));
         row

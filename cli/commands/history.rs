@@ -129,8 +129,10 @@ fn tail(project: &Project, log: Log, limit: usize) -> Result<Report> {
 fn timeline(project: &Project, limit: usize) -> Result<Report> {
     let mut events = Vec::new();
     for (log, usual) in [(Log::UserPrompts, "prompt"), (Log::UserAssets, "file"), (Log::Generations, "call")] {
-        events.extend(project.log(log).tail::<Fields>(limit)?.0.into_iter().map(Value::from).map(|row| {
-            let telling = [&row["error"], &row["text"], &row["source"], &row["input"]["prompt"], &row["verdict"]["gate"], &row["note"]];
+        let rows = project.log(log).tail::<Fields>(limit)?.0.into_iter().map(Value::from);
+        // A file that became a take has an `add` row too.
+        events.extend(rows.filter(|row| log != Log::UserAssets || row["take"].is_null()).map(|row| {
+            let telling = [&row["error"], &row["text"], &row["source"], &row["input"]["prompt"], &row["input"]["source"], &row["verdict"]["gate"], &row["note"]];
             json!({
                 "timestamp": row["timestamp"], "event": row["event"].as_str().unwrap_or(usual), "slot": row["slot"], "take": row["take"],
                 "cost_usd": row["cost_usd"], "what": telling.into_iter().find_map(Value::as_str).map(|text| excerpt(text, 160)),
