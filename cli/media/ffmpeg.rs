@@ -50,6 +50,12 @@ pub(super) fn input(path: &Path) -> Vec<OsString> {
     input_within(path, u64::from(limits::CLIP_SIDE + 128).pow(2))
 }
 
+/// An input that is heard from `start_s`. After a seek to 0, ffmpeg 9 drops the first frame of AAC.
+pub(super) fn sound_from(path: &Path, start_s: f64) -> Vec<OsString> {
+    let seek = (start_s > 0.0).then(|| ["-ss".into(), format!("{start_s:.6}").into()]);
+    seek.into_iter().flatten().chain(input(path)).collect()
+}
+
 /// A decoder refuses a picture of more than `pixels` before it makes room for it.
 pub(super) fn input_within(path: &Path, pixels: u64) -> Vec<OsString> {
     let options = format!("-protocol_whitelist file -format_whitelist {CONTAINERS} -max_pixels {pixels} -i");

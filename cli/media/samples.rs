@@ -42,10 +42,7 @@ impl<'a> SoundView<'a> {
     }
 
     fn add_input(&self, command: &mut FfmpegCommand) {
-        if self.start_s > 0.0 {
-            command.seek(format!("{:.6}", self.start_s));
-        }
-        command.args(ffmpeg::input(self.path));
+        command.args(ffmpeg::sound_from(self.path, self.start_s));
     }
 
     fn add_output(&self, command: &mut FfmpegCommand, input: usize) {
