@@ -6,6 +6,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::platform;
+
 const MAX_LENGTH: usize = 100;
 
 /// ASCII letters, digits, `-` and `_`, held in lower case so that two ids never share a file
@@ -33,7 +35,8 @@ impl FromStr for Id {
             && text.len() <= MAX_LENGTH
             && text.chars().all(allowed)
         {
-            return Ok(Self(text.to_ascii_lowercase()));
+            let id = platform::is_ordinary_name(text).then(|| Self(text.to_ascii_lowercase()));
+            return id.ok_or_else(|| format!("this system keeps the name `{text}` for a device"));
         }
         Err(format!("an id has 1 to {MAX_LENGTH} ASCII letters, digits, `-` or `_`, and starts with a letter or digit"))
     }

@@ -38,6 +38,10 @@ use crate::commands::Cli;
 use crate::progress::Progress;
 
 fn main() -> ExitCode {
+    platform::enter(run).unwrap_or_else(|error| output::finish(Err(error.into())))
+}
+
+fn run() -> ExitCode {
     let invocation = match Cli::read(std::env::args_os().collect()) {
         Ok(invocation) => invocation,
         Err(refusal) => return output::usage(&refusal),

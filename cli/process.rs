@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 use crate::error::{Error, Result, excerpt};
 use crate::{parallel, platform};
 
-/// A child sees these variables and no others, so a key in ours cannot reach it.
+/// A child sees these variables, the system's own and no others, so a key in ours cannot reach it.
 const PASSED_ON: &[&str] = &[
     "PATH",
     "HOME",
@@ -20,9 +20,6 @@ const PASSED_ON: &[&str] = &[
     "TMPDIR",
     "TEMP",
     "TMP",
-    "SYSTEMROOT",
-    "LD_LIBRARY_PATH",
-    "DYLD_LIBRARY_PATH",
     "LIBVA_DRIVER_NAME",
     "ESPEAK_DATA_PATH",
 ];
@@ -60,7 +57,8 @@ pub fn allow_network(command: &mut Command) {
 fn restrict_environment(command: &mut Command) {
     let own: Vec<(OsString, OsString)> =
         command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();
-    let inherited = PASSED_ON.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let inherited =
+        PASSED_ON.iter().chain(platform::SYSTEM_VARIABLES).filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.env_clear().envs(inherited).envs(own);
 }
 
@@ -113,7 +111,7 @@ impl Child {
 
     /// After [`Self::finish`]: it was killed or could not load, so its failure says nothing of its input.
     pub fn broke_down(&mut self) -> bool {
-        !matches!(self.process.wait().ok().and_then(|status| status.code()), Some(code) if !matches!(code, 126 | 127))
+        self.process.wait().ok().is_none_or(platform::broke_down)
     }
 
     /// Sends `input`, and gives all of stdout or the reason for failing.

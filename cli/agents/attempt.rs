@@ -14,7 +14,7 @@ use super::{Agent, Run, acp, setups};
 use crate::config::env;
 use crate::error::{Error, Result, excerpt};
 use crate::workspace::runs;
-use crate::{clock, textfile};
+use crate::{clock, platform, textfile};
 
 pub const RECORD: &str = "complete.json";
 
@@ -112,13 +112,13 @@ impl Run<'_> {
         let setting = self.setting(agent, task, &folder, resume)?;
         let client = (agent.adapter.wire == Wire::Acp).then(|| acp::Client::new(&setting));
         // First on PATH, so that the agent's `ralphy` is this one, installed or not.
-        runs::symlink(&setting.ralphy, &scratch.path("bin/ralphy"))?;
+        runs::link_program(&setting.ralphy, &scratch.path("bin/ralphy"))?;
         let mut launch = Launch::new(agent, setting, prompt)?;
         launch.words[0] = program.to_string_lossy().into();
         let mut variables = agent.inherited();
         variables.extend(task.variables.clone().into_iter().chain(launch.variables.clone()));
         let path = variables.entry("PATH".into()).or_default();
-        *path = format!("{}:{path}", scratch.path("bin").display());
+        *path = format!("{}{}{path}", scratch.path("bin").display(), platform::PATH_SEPARATOR);
         // Some agents trust it over their real folder.
         variables.insert("PWD".into(), task.place.dir.to_string_lossy().into());
 

@@ -6,14 +6,18 @@ use super::Agent;
 use super::adapters::ADAPTERS;
 use crate::config::{Config, env};
 use crate::error::{Error, Result};
+use crate::platform;
 use crate::providers::BUILT_IN;
 
 pub type Variables = BTreeMap<String, String>;
 
 const COMMON: &str = "PATH HOME SHELL USER LOGNAME TMPDIR TEMP TMP TERM COLORTERM LANG LANGUAGE LC_* TZ XDG_* \
     DBUS_SESSION_BUS_ADDRESS SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY \
-    http_proxy https_proxy all_proxy no_proxy LD_LIBRARY_PATH DYLD_LIBRARY_PATH LIBVA_DRIVER_NAME ESPEAK_DATA_PATH \
-    TMUX_TMPDIR RALPHY_PIPER*";
+    http_proxy https_proxy all_proxy no_proxy LIBVA_DRIVER_NAME ESPEAK_DATA_PATH TMUX_TMPDIR RALPHY_PIPER*";
+
+fn common<'a>() -> impl Iterator<Item = &'a str> {
+    COMMON.split_whitespace().chain(platform::SYSTEM_VARIABLES.iter().copied())
+}
 
 fn is_providers(name: &str) -> bool {
     BUILT_IN.iter().any(|(.., key, base)| name == *key || name == *base)
@@ -36,7 +40,8 @@ pub fn check_name(name: &str) -> Result<()> {
 fn matching(patterns: &[&str]) -> Variables {
     let matches =
         |name: &str, pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |p| name.starts_with(p));
-    let all = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let all = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().map(platform::variable_name).zip(value.into_string().ok()));
     all.filter(|(name, _)| !is_providers(name) && patterns.iter().any(|pattern| matches(name, pattern))).collect()
 }
 
@@ -62,7 +67,7 @@ impl Agent {
 
     pub(super) fn inherited(&self) -> Variables {
         let passed = self.profile.pass_env.iter().map(String::as_str);
-        let patterns = COMMON.split_whitespace().chain(self.adapter.variables.iter().copied()).chain(passed);
+        let patterns = common().chain(self.adapter.variables.iter().copied()).chain(passed);
         matching(&patterns.collect::<Vec<_>>()).into_iter().chain(self.credentials()).collect()
     }
 }
@@ -73,7 +78,7 @@ pub fn for_any_agent(config: &Config) -> Variables {
     let own = config.agents.values().flat_map(|profile| profile.pass_env.iter().chain(&profile.key_env));
     let mut variables = matching(&["*"]);
     variables.retain(|name, _| name.ends_with("_API_KEY") || name.starts_with("RALPHY_") && name.ends_with("_BINARY"));
-    let patterns = COMMON.split_whitespace().chain(built_in).chain(own.map(String::as_str)).chain(["RALPHY_HOME"]);
+    let patterns = common().chain(built_in).chain(own.map(String::as_str)).chain(["RALPHY_HOME"]);
     variables.into_iter().chain(matching(&patterns.collect::<Vec<_>>())).collect()
 }
 

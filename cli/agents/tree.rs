@@ -3,29 +3,23 @@
 //! Agents start shells in sessions of their own, so a process group cannot hold them. A second Ralphy, the warden,
 //! stands between us and the program. It inherits every orphan, and outlives a `kill -9` of ours long enough to clear up.
 
-use std::collections::HashSet;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use portable_pty::{CommandBuilder, MasterPty, PtySize};
 
 use super::environment::Variables;
 use crate::error::{Error, Result};
-use crate::platform::{self, SIGHUP, SIGKILL, SIGTERM};
-use crate::process;
 use crate::progress::Progress;
 use crate::workspace::Workspace;
+use crate::{platform, process};
 
 pub const RUN: &str = "RALPHY_RUN";
 pub const TICK: Duration = Duration::from_millis(20);
-const GRACE: Duration = Duration::from_secs(2);
-/// A Ralphy that is asked to stop first finishes the call that it has paid for.
-const RALPHY_GRACE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Streams {
@@ -102,13 +96,9 @@ impl Tree {
         self.input.iter().for_each(|input| _ = input.send(text.clone()));
     }
 
-    fn signal(&self, to: fn(i32) -> i32, signal: i32) {
-        self.warden.process_id().into_iter().for_each(|pid| platform::signal(to(pid as i32), signal));
-    }
-
     pub fn ask_to_end(&mut self) {
         if let Ok(None) = self.warden.try_wait() {
-            self.signal(|pid| pid, SIGHUP);
+            self.warden.process_id().into_iter().for_each(platform::dismiss_warden);
         }
     }
 
@@ -123,10 +113,7 @@ impl Drop for Tree {
         self.output = mpsc::channel().1;
         self.ask_to_end();
         let _ = self.warden.wait();
-        // Where the warden cannot list its descendants, its process group is what we know of them.
-        if cfg!(not(target_os = "linux")) {
-            self.signal(|pid| -pid, SIGKILL);
-        }
+        self.warden.process_id().into_iter().for_each(platform::clear_up_after);
     }
 }
 
@@ -153,35 +140,12 @@ pub fn ward(
     run: Option<String>,
     words: &[String],
 ) -> Result<std::convert::Infallible> {
-    let asked_to_stop = platform::become_warden();
     let mut command = process::command(&words[0]);
-    platform::end_with_parent(command.args(&words[1..]).envs(run.map(|run| (RUN, run))));
+    command.args(&words[1..]).envs(run.map(|run| (RUN, run)));
     let cannot_start = |error| Error::missing("agent_missing", format!("cannot start {}: {error}", words[0]));
-    let program = command.spawn().map_err(cannot_start)?.id() as i32;
-    let (mut code, mut ending_since, mut asked) = (None, None, HashSet::new());
-    loop {
-        for (pid, its_code) in std::iter::from_fn(platform::reap) {
-            code = code.or((pid == program).then_some(its_code));
-        }
-        if code.is_some() || asked_to_stop.load(Ordering::Relaxed) || platform::parent_id() != parent {
-            let waited = ending_since.get_or_insert_with(Instant::now).elapsed();
-            let mut living = platform::descendants();
-            living.extend((living.is_empty() && code.is_none()).then_some((program, false)));
-            if living.is_empty() {
-                break;
-            }
-            for (pid, is_ralphy) in living {
-                if waited > if is_ralphy { RALPHY_GRACE } else { GRACE } {
-                    platform::signal(pid, SIGKILL);
-                } else if asked.insert(pid) {
-                    platform::signal(pid, SIGTERM);
-                }
-            }
-        }
-        thread::sleep(TICK);
-    }
-    if platform::parent_id() != parent {
+    let kept = platform::ward(command, parent).map_err(cannot_start)?;
+    if kept.orphaned {
         workspace.return_abandoned()?;
     }
-    process::exit(code.unwrap_or_default())
+    process::exit(kept.code)
 }

@@ -38,7 +38,7 @@ impl Cache {
         let whole =
             disk::link(&entry, &spare).is_ok() && Hash::of_file(&spare).is_ok_and(|hash| hash.as_str() == expected);
         if whole {
-            let _ = std::fs::File::open(&entry).and_then(|file| file.set_modified(SystemTime::now()));
+            let _ = platform::set_modified(&entry, SystemTime::now());
         }
         whole && fs_err::rename(&spare, &to).is_ok()
     }
@@ -71,7 +71,7 @@ impl Cache {
         if before.len() < REMEMBER_FROM_BYTES {
             return Ok(Hash::of_file(path)?);
         }
-        let stamp = platform::change_stamp(&before);
+        let stamp = platform::change_stamp(path, &before);
         let (_, memo) = self.paths(&Hash::of(&stamp));
         if let Some(hash) = std::fs::read_to_string(&memo).ok().and_then(|text| Hash::try_from(text).ok()) {
             return Ok(hash);
@@ -79,7 +79,7 @@ impl Cache {
         let hash = Hash::of_file(path)?;
         // A write in the same tick of a coarse file clock would leave the stamp as it is.
         let settled = before.modified()?.elapsed().is_ok_and(|age| age.as_secs() >= 2);
-        if remember && settled && stamp == platform::change_stamp(&fs_err::metadata(path)?) {
+        if remember && settled && stamp == platform::change_stamp(path, &fs_err::metadata(path)?) {
             let _ = fs_err::create_dir_all(&self.dir).and_then(|()| fs_err::write(memo, hash.as_str()));
         }
         Ok(hash)

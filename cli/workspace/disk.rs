@@ -63,7 +63,7 @@ pub fn link(from: &Path, to: &Path) -> Result<()> {
 }
 
 pub fn sync(path: &Path) -> Result<()> {
-    Ok(File::open(path)?.sync_all()?)
+    Ok(platform::sync_file(path)?)
 }
 
 pub(super) fn rename(from: &Path, to: &Path) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, nearest};
 use crate::hash::Hash;
 use crate::id::Id;
 use crate::scenario::{Kit, Record, Scenario};
-use crate::textfile;
+use crate::{platform, textfile};
 
 /// Where a project keeps its own copy of its brand and persona, so that it stays portable.
 const PROJECT_COPY: &str = "library";
@@ -175,9 +175,11 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
 
 /// `dir/name`, for a name that cannot lead out of it.
 pub(super) fn inside(dir: &Path, name: &str) -> Result<PathBuf> {
-    if name.is_empty()
-        || !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-    {
+    let stays = |part| match part {
+        Component::Normal(part) => platform::is_ordinary_name(&part.to_string_lossy()),
+        part => part == Component::CurDir,
+    };
+    if name.is_empty() || !Path::new(name).components().all(stays) {
         return Err(Error::input("bad_path", format!("`{name}` is not a path inside {}", dir.display()))
             .hint("copy the file there, and give its path from there"));
     }
@@ -219,7 +221,7 @@ impl Project {
     /// The project's copies of its brands and personas, relative to it.
     pub fn kit_files(&self) -> Result<Vec<String>> {
         let files = disk::files(&self.dir.join(PROJECT_COPY))?;
-        Ok(files.iter().filter_map(|file| Some(file.strip_prefix(&self.dir).ok()?.to_str()?.into())).collect())
+        Ok(files.iter().filter_map(|file| platform::name_below(&self.dir, file)).collect())
     }
 
     /// Where a file of this name goes in the project, which it cannot lead out of.

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::{FORMAT, Workspace, disk, home};
 use crate::error::{Error, Result};
 use crate::hash::Hash;
-use crate::{config, textfile};
+use crate::{config, platform, textfile};
 
 const RECORD: &str = ".ralphy-installed.json";
 const BOM: &str = "\u{feff}";
@@ -73,7 +73,7 @@ impl Changes {
 
     fn open(root: &Path, confined: bool, record_dir: &Path) -> Result<Self> {
         fs_err::create_dir_all(record_dir)?;
-        let (lock, record_path) = (fs_err::File::open(record_dir)?.into_file(), record_dir.join(RECORD));
+        let (lock, record_path) = (platform::lockable(record_dir)?.into_file(), record_dir.join(RECORD));
         lock.lock()?;
         let record: Record = if record_path.exists() { textfile::read_json(&record_path)? } else { Record::default() };
         config::check_version(record.version, FORMAT).map_err(|error| error.at(record_path.display()))?;
@@ -81,7 +81,7 @@ impl Changes {
     }
 
     fn label(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into_owned()
+        label_in(&self.root, path)
     }
 
     fn key(&self, piece: &Piece) -> String {
@@ -167,7 +167,7 @@ impl Changes {
         // Only a folder that these changes emptied, so that an edited record cannot name others.
         let emptied = self.texts.iter().filter(|(_, text)| text.now.is_none()).flat_map(|(path, _)| path.ancestors());
         for path in emptied {
-            let label = path.strip_prefix(self.root.canonicalize()?).unwrap_or(path).to_string_lossy().into_owned();
+            let label = label_in(&self.root.canonicalize()?, path);
             if self.record.made.contains(&label) && (!path.exists() || fs_err::remove_dir(path).is_ok()) {
                 self.record.made.remove(&label);
             }
@@ -178,6 +178,10 @@ impl Changes {
             Some(serde_json::to_string_pretty(&self.record)? + "\n").filter(|_| !self.record.pieces.is_empty());
         record.save(&self.record_path)
     }
+}
+
+fn label_in(root: &Path, path: &Path) -> String {
+    platform::name_below(root, path).unwrap_or_else(|| path.to_string_lossy().into_owned())
 }
 
 /// Where writing to `path` lands, following links even to what does not exist yet.

@@ -149,9 +149,9 @@ pub fn append(path: &Path, text: &str) -> Result<()> {
     Ok(disk::open_shared(path)?.write_all(text.as_bytes())?)
 }
 
-pub fn symlink(target: &Path, link: &Path) -> Result<()> {
+pub fn link_program(program: &Path, link: &Path) -> Result<()> {
     make_dir(disk::parent(link))?;
-    Ok(platform::symlink(target, link)?)
+    Ok(platform::link_program(program, link)?)
 }
 
 fn versioned(record: &impl Serialize) -> Value {

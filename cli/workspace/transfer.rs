@@ -12,6 +12,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::library::inside;
 use super::{Log, Project, Workspace, disk};
 use crate::error::{Error, Result};
+use crate::platform;
 use crate::progress::Progress;
 
 const MAX_ENTRIES: usize = 200_000;
@@ -40,7 +41,7 @@ impl Project {
         fs_err::create_dir_all(disk::parent(&to))?;
         disk::copy(from, &to).and_then(|()| disk::sync(&to))?;
         // Which cut is the latest goes by this.
-        Ok(File::open(&to)?.file().set_modified(fs_err::metadata(from)?.modified()?)?)
+        Ok(platform::set_modified(&to, fs_err::metadata(from)?.modified()?)?)
     }
 
     pub fn transcriber(&self, log: Log) -> Result<Transcriber> {

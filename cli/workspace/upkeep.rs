@@ -13,19 +13,22 @@ pub struct Meter(HashSet<[i64; 5]>);
 
 impl Meter {
     pub fn bytes(&mut self, files: &[PathBuf]) -> u64 {
-        let found = files.iter().filter_map(|file| file.symlink_metadata().ok());
-        found.filter(|metadata| self.0.insert(platform::change_stamp(metadata))).map(|metadata| metadata.len()).sum()
+        let found = files.iter().filter_map(|file| Some((file, file.symlink_metadata().ok()?)));
+        let unseen = found.filter(|(file, metadata)| self.0.insert(platform::change_stamp(file, metadata)));
+        unseen.map(|(_, metadata)| metadata.len()).sum()
     }
 }
 
 impl Project {
     /// A job may hold a take that is paid for and not yet fetched, so a project with one stays.
     pub fn delete(&self) -> Result<()> {
-        let _lock = self.lock()?;
+        let lock = self.lock()?;
         if !self.job_cards()?.is_empty() {
             return Err(Error::input("jobs_running", format!("`{}` has calls that are not finished", self.id))
                 .hint(format!("ralphy job wait {}", self.id)));
         }
+        // Where our own lock would block the move, so does that of anyone who comes between.
+        let _lock = platform::MOVES_FOLDERS_IN_USE.then_some(lock);
         self.workspace.discard(&self.dir)
     }
 
@@ -47,7 +50,7 @@ impl Project {
 
         for path in own.map(|name| from.dir.join(name)) {
             let files = if path.is_dir() { disk::files(&path)? } else { vec![path] };
-            names.extend(files.iter().filter_map(|file| Some(file.strip_prefix(&from.dir).ok()?.to_str()?.to_owned())));
+            names.extend(files.iter().filter_map(|file| platform::name_below(&from.dir, file)));
         }
         let files: std::collections::BTreeMap<_, _> = names
             .iter()

@@ -186,7 +186,7 @@ impl<'a> Team<'a> {
         let mut names: Vec<Id> = members.into_iter().map(|member| member.task.name).collect();
         names.retain(|name| self.run.context.workspace.run.is_none() || **name != *LEAD);
         let live = names.iter().filter_map(|name| self.tmux.process_id(name)).collect::<Vec<_>>();
-        live.iter().for_each(|pid| platform::signal(*pid, platform::SIGTERM));
+        live.iter().copied().for_each(platform::ask_to_end);
         while names.iter().any(|name| self.tmux.process_id(name).is_some()) {
             self.run.context.progress.sleep(GLANCE)?;
         }

@@ -44,7 +44,7 @@ impl Tmux {
         self.call(&[&new, words].concat(), variables, "").map(drop)
     }
 
-    pub fn process_id(&self, session: &str) -> Option<i32> {
+    pub fn process_id(&self, session: &str) -> Option<u32> {
         self.on(session, "list-panes", &["-F", "#{pane_pid}"]).ok()?.lines().next()?.parse().ok()
     }
 

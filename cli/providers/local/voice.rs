@@ -1,5 +1,6 @@
 //! `local/voice`: Piper where it is installed, else espeak-ng. Both tell when each word is said.
 
+use std::env::consts::EXE_EXTENSION;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -34,11 +35,17 @@ impl fmt::Display for Engine {
     }
 }
 
+fn venv_program(venv: &Path, name: &str) -> PathBuf {
+    venv.join(platform::VENV_PROGRAMS).join(name).with_extension(EXE_EXTENSION)
+}
+
 /// The Python that has Piper: ours, or the one beside a `piper` on the path.
 fn piper_python() -> Result<Option<PathBuf>> {
-    let ours = Some(config::home()?.join("piper/bin/piper")).filter(|program| program.exists());
+    let ours = Some(venv_program(&config::home()?.join("piper"), "piper")).filter(|program| program.exists());
     let program = ours.or_else(|| process::find("piper")?.canonicalize().ok());
-    Ok(program.map(|program| program.with_file_name("python3")).filter(|python| python.exists()))
+    Ok(program
+        .map(|program| program.with_file_name(platform::PYTHON).with_extension(EXE_EXTENSION))
+        .filter(|python| python.exists()))
 }
 
 pub fn piper_voices() -> Result<Vec<String>> {
@@ -58,8 +65,11 @@ pub fn install_piper(voice: Option<&str>) -> Result<String> {
     };
     let venv = config::home()?.join("piper");
     if piper_python()?.is_none() {
-        run("python3".as_ref(), &["-m".as_ref(), "venv".as_ref(), venv.as_ref()])?;
-        run(&venv.join("bin/python3"), &["-m", "pip", "install", "--quiet", PIPER_PACKAGE].map(AsRef::as_ref))?;
+        run(platform::PYTHON.as_ref(), &["-m".as_ref(), "venv".as_ref(), venv.as_ref()])?;
+        run(
+            &venv_program(&venv, platform::PYTHON),
+            &["-m", "pip", "install", "--quiet", PIPER_PACKAGE].map(AsRef::as_ref),
+        )?;
     }
     let (python, voice) = (piper_python()?.unwrap_or_default(), voice.unwrap_or(PIPER_VOICE));
     if piper_voices()?.iter().any(|installed| installed == voice) {

@@ -1,22 +1,34 @@
-//! Everything that differs between operating systems, and the only unsafe code.
-#![expect(unsafe_code)]
+//! Linux and macOS.
 
+use std::collections::HashSet;
 use std::fs::Metadata;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::path::Path;
-use std::process::Command;
-use std::sync::Arc;
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant, SystemTime};
 
-pub use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
+use fs_err::File;
+use libc::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
-/// Keeps Ctrl-C from the child, so that a call can finish, and has Linux end it when we die.
-/// Elsewhere it ends when its pipes close.
-pub fn bind_to_parent(command: &mut Command) {
-    end_with_parent(own_group(command));
+use super::Kept;
+
+pub const PYTHON: &str = "python3";
+/// The folder of programs in a Python virtual environment.
+pub const VENV_PROGRAMS: &str = "bin";
+/// Between the folders in `PATH`.
+pub const PATH_SEPARATOR: char = ':';
+/// Whether a folder can be renamed while a file in it is open.
+pub const MOVES_FOLDERS_IN_USE: bool = true;
+/// The variables that programs need in order to start here.
+pub const SYSTEM_VARIABLES: &[&str] = &["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
+
+/// Runs the program's `main`, once the process is ready for it.
+pub fn enter<T: Send>(main: impl FnOnce() -> T + Send) -> io::Result<T> {
+    Ok(main())
 }
 
 pub fn own_group(command: &mut Command) -> &mut Command {
@@ -24,7 +36,7 @@ pub fn own_group(command: &mut Command) -> &mut Command {
 }
 
 /// Leaves the child in our process group, where it can use the terminal.
-pub fn end_with_parent(_command: &mut Command) {
+pub(super) fn end_with_parent(_command: &mut Command) {
     #[cfg(target_os = "linux")]
     {
         let parent = std::process::id() as libc::pid_t;
@@ -38,9 +50,43 @@ pub fn end_with_parent(_command: &mut Command) {
     }
 }
 
+/// Runs a program, and returns once all that it started has ended. They are ended when the program does, when we are
+/// asked to stop, or when `parent` dies.
+pub fn ward(mut command: Command, parent: u32) -> io::Result<Kept> {
+    const TICK: Duration = Duration::from_millis(20);
+    const GRACE: Duration = Duration::from_secs(2);
+    /// A Ralphy that is asked to stop first finishes the call that it has paid for.
+    const RALPHY_GRACE: Duration = Duration::from_secs(120);
+    let asked_to_stop = become_warden();
+    end_with_parent(&mut command);
+    let program = command.spawn()?.id() as i32;
+    let (mut code, mut ending_since, mut asked) = (None, None, HashSet::new());
+    loop {
+        for (pid, its_code) in std::iter::from_fn(reap) {
+            code = code.or((pid == program).then_some(its_code));
+        }
+        if code.is_some() || asked_to_stop.load(Ordering::Relaxed) || parent_id() != parent {
+            let waited = ending_since.get_or_insert_with(Instant::now).elapsed();
+            let mut living = descendants();
+            living.extend((living.is_empty() && code.is_none()).then_some((program, false)));
+            if living.is_empty() {
+                return Ok(Kept { code: code.unwrap_or_default(), orphaned: parent_id() != parent });
+            }
+            for (pid, is_ralphy) in living {
+                if waited > if is_ralphy { RALPHY_GRACE } else { GRACE } {
+                    signal(pid, SIGKILL);
+                } else if asked.insert(pid) {
+                    signal(pid, SIGTERM);
+                }
+            }
+        }
+        std::thread::sleep(TICK);
+    }
+}
+
 /// Makes this process the keeper of all that it starts: on Linux orphans become its children, and no signal that asks
 /// it to stop ends it. Those set the flag instead.
-pub fn become_warden() -> &'static AtomicBool {
+fn become_warden() -> &'static AtomicBool {
     static ASKED_TO_STOP: AtomicBool = AtomicBool::new(false);
     extern "C" fn note(_: libc::c_int) {
         ASKED_TO_STOP.store(true, Ordering::Relaxed);
@@ -57,7 +103,7 @@ pub fn become_warden() -> &'static AtomicBool {
 }
 
 /// Collects a child that has ended, if one has: its id, and its exit code as a shell would give it.
-pub fn reap() -> Option<(i32, i32)> {
+fn reap() -> Option<(i32, i32)> {
     let mut status = 0;
     // SAFETY: `status` outlives the call.
     let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) };
@@ -67,7 +113,7 @@ pub fn reap() -> Option<(i32, i32)> {
 
 /// Our descendants, each with whether it is a Ralphy. A Ralphy looks after its own, so those are left out.
 /// Empty where there is no `/proc`.
-pub fn descendants() -> Vec<(i32, bool)> {
+fn descendants() -> Vec<(i32, bool)> {
     let parent_of = |pid: i32| {
         let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
         String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse::<i32>().ok()
@@ -90,17 +136,46 @@ pub fn descendants() -> Vec<(i32, bool)> {
 }
 
 /// A negative id names a process group.
-pub fn signal(pid: i32, signal: i32) {
+fn signal(pid: i32, signal: i32) {
     // SAFETY: kill touches no memory.
     unsafe { libc::kill(pid, signal) };
 }
 
-pub fn parent_id() -> u32 {
-    std::os::unix::process::parent_id()
+/// Asks a Ralphy to stop.
+pub fn ask_to_end(pid: u32) {
+    signal(pid as i32, SIGTERM);
 }
 
-pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    fs_err::os::unix::fs::symlink(target, link)
+/// Has a warden end its program. SIGTERM could be lost on one that has only just started.
+pub fn dismiss_warden(pid: u32) {
+    signal(pid as i32, SIGHUP);
+}
+
+/// Where a warden cannot list its descendants, its process group is what we know of them.
+pub fn clear_up_after(warden: u32) {
+    if cfg!(not(target_os = "linux")) {
+        signal(-(warden as i32), SIGKILL);
+    }
+}
+
+/// Ends this process with no chance to clear up.
+pub(super) fn die() {
+    let _ = signal_hook::low_level::raise(SIGKILL);
+}
+
+/// Whether a program was killed or could not load.
+pub fn broke_down(status: ExitStatus) -> bool {
+    matches!(status.code(), None | Some(126 | 127))
+}
+
+/// The one spelling of an environment variable's name.
+pub fn variable_name(name: String) -> String {
+    name
+}
+
+/// Makes `program` run under the name `link` too.
+pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
+    fs_err::os::unix::fs::symlink(program, link)
 }
 
 /// Lets a pipe hold more of a frame, which saves context switches.
@@ -141,24 +216,32 @@ fn lend_to_pipe(_: &impl AsRawFd, _: &[u8]) -> usize {
     0
 }
 
-/// The flag that the first Ctrl-C sets. A second one ends the process at once.
-pub fn cancel_on_interrupt() -> io::Result<Arc<AtomicBool>> {
-    let cancelled = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, 130, cancelled.clone())?;
-        signal_hook::flag::register(signal, cancelled.clone())?;
-    }
-    Ok(cancelled)
+pub fn sync_file(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
 }
 
 /// Makes the names in a folder survive a power cut.
 pub fn sync_dir(dir: &Path) -> io::Result<()> {
-    fs_err::File::open(dir)?.sync_all()
+    sync_file(dir)
+}
+
+pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
+    File::open(path)?.file().set_modified(time)
+}
+
+/// What to lock for a folder in which we may leave no lock file.
+pub fn lockable(dir: &Path) -> io::Result<File> {
+    File::open(dir)
 }
 
 /// Changes whenever the file is written or replaced, even if its modification time is put back.
-pub fn change_stamp(metadata: &Metadata) -> [i64; 5] {
+pub fn change_stamp(_path: &Path, metadata: &Metadata) -> [i64; 5] {
     [metadata.dev() as i64, metadata.ino() as i64, metadata.size() as i64, metadata.ctime(), metadata.ctime_nsec()]
+}
+
+/// Whether one part of a path names a file of that very name.
+pub fn is_ordinary_name(_name: &str) -> bool {
+    true
 }
 
 /// The command that installs a system package, as words.
@@ -171,11 +254,4 @@ pub fn install_command(debian: &str, homebrew: &str) -> Vec<String> {
         (false, false) => format!("sudo apt-get install -y {debian}"),
     };
     line.split(' ').map(String::from).collect()
-}
-
-/// Lets the tests kill a debug build at a named step of the commit order.
-pub fn crash_point(step: &str) {
-    if cfg!(debug_assertions) && std::env::var_os("RALPHY_CRASH_AT").is_some_and(|wanted| wanted == step) {
-        let _ = signal_hook::low_level::raise(SIGKILL);
-    }
 }
