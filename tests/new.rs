@@ -132,3 +132,30 @@ fn a_winner_is_saved_with_its_files_and_shadows_a_shipped_template() {
     studio.ok("template delete pov");
     assert_eq!(studio.ok("template show pov")["source"], "shipped");
 }
+
+#[test]
+fn a_written_script_keeps_every_file_that_was_given() {
+    let (studio, providers) = Studio::unjudged();
+    for (name, color) in [("red.png", RED), ("green.png", GREEN), ("blue.png", BLUE)] {
+        std::fs::write(studio.dir.join(name), flat(16, 16, color)).unwrap();
+    }
+    ffmpeg(&studio.dir, "-f lavfi -i color=s=32x32:d=1 -f lavfi -i sine=d=1 talk.mp4");
+    let photos = "--photo red.png --photo green.png --photo blue.png";
+    let cases = [
+        ("product-ad", photos, json!(["red", ["", "", "green", "blue", ""]])),
+        ("photo-dump", photos, json!(["", ["red", "green", "blue", ""]])),
+        ("tutorial", "--photo step-1=green.png", json!(["", ["", "green", ""]])),
+        ("podcast-clip", "--file talk.mp4", json!(["", ["talk", "", "", ""]])),
+    ];
+    let stem = |source: &Value| Some(source["file"].as_str()?.split(['/', '-']).nth(1)?.to_owned());
+    for (template, files, wanted) in cases {
+        let beat =
+            json!({ "speech": "So calm.", "title": "", "picture": "a cup", "motion": "", "shows_subject": true });
+        providers.next_answer(json!({ "style": "", "music": "", "scenes": [beat, beat], "call_to_action": "Sip." }));
+        studio.ok(&format!("new 'Tea' --id {template} --template {template} {files} --write"));
+        let written = scenario(&studio, template);
+        let shown = list(&written["scenes"]).iter().map(|scene| stem(&scene["image"]).or(stem(&scene["video"])));
+        let shown: Vec<String> = shown.map(Option::unwrap_or_default).collect();
+        assert_eq!(json!([stem(&written["slots"]["product"]).unwrap_or_default(), shown]), wanted, "{template}");
+    }
+}

@@ -39,7 +39,7 @@ fn wording<'a>(plan: &'a Plan) -> Vec<(String, Option<&'a Id>, &'a str)> {
     let scenes = scenario.scenes.iter().flat_map(|scene| {
         let card = scene.end_card.as_ref();
         let fields = [
-            (if scene.dialogue.is_some() { "dialogue" } else { "vo_text" }, scene.speech()),
+            (scene.speech_field(), scene.speech()),
             ("title.text", scene.title.as_ref().and_then(|title| title.text.as_deref())),
             ("end_card.text", card.and_then(|card| card.text.as_deref())),
             ("end_card.detail", card.and_then(|card| card.detail.as_deref())),

@@ -3,7 +3,7 @@
 use super::fail;
 use crate::embedded;
 use crate::id::Id;
-use crate::plan::{Ask, mentions, spaced};
+use crate::plan::{Ask, holds, spaced};
 use crate::providers::Task;
 use crate::scenario::{Scenario, Scene};
 use crate::workspace::Finding;
@@ -23,7 +23,7 @@ fn named<'a>(text: &str, brand: Option<&'a str>) -> Option<(&'a str, &'a str)> {
         kind = heading.unwrap_or(kind);
         heading.is_none().then_some((line, kind))
     });
-    brand.map(|brand| (brand, "brand")).into_iter().chain(listed).find(|(name, _)| mentions(&text, name))
+    brand.map(|brand| (brand, "brand")).into_iter().chain(listed).find(|(name, _)| holds(&text, name))
 }
 
 /// A finding if the request names something real and carries no picture of it.

@@ -19,8 +19,7 @@ pub(super) fn set(project: &Id, field: &str, value: impl std::fmt::Display) -> S
 }
 
 fn shorten(project: &Id, scene: &Scene) -> String {
-    let field = if scene.dialogue.is_some() { "dialogue" } else { "vo_text" };
-    set(project, &format!("{}.{field}", scene.id), "'A SHORTER LINE'")
+    set(project, &format!("{}.{}", scene.id, scene.speech_field()), "'A SHORTER LINE'")
 }
 
 /// Words as a listener counts them, which in some scripts are not what spaces separate.

@@ -1,5 +1,6 @@
 //! From a request to a take: quote it, start its job, and see the job through call, commit and gate.
 
+mod answer;
 mod bring;
 pub mod choose;
 mod finish;
@@ -10,6 +11,7 @@ mod start;
 mod survey;
 mod work;
 
+pub use answer::answer;
 pub use bring::{Brought, adopt, bring, reuse};
 pub use finish::finish;
 pub use outcome::Outcome;

@@ -22,7 +22,7 @@ pub use camera::Camera;
 pub use captions::Pager;
 pub use layers::{Content, Layer, Lettering};
 pub use lengths::LONGEST_MUSIC_S;
-pub use mention::{mentions, spaced};
+pub use mention::{holds, is_filler, mentions, spaced, stems};
 pub use situation::{Situation, Standing};
 pub use sounds::{Cue, Part};
 pub use timeline::{Asset, Canvas, Entry, Layout, Picture, Placed, Shot, Timeline, Timings, is_generated_material};

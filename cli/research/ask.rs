@@ -1,18 +1,17 @@
-//! Puts a question to a model so that, whoever asks and however often, it is paid for once.
+//! The parts of a question about a reference.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::calls::{Context, Patience};
-use crate::error::{Error, Result};
-use crate::generate::{self, Brought, Material, Request};
+use crate::calls::Context;
+use crate::error::Result;
+use crate::generate::{self, Brought, Material};
 use crate::hash::Hash;
 use crate::id::Id;
 use crate::providers::Role;
 use crate::scenario::Options;
-use crate::textfile;
-use crate::workspace::{Origin, Project, Take};
+use crate::workspace::{Origin, Project};
 
 /// For an answer that is an object of strings with these names.
 pub fn options(system: &str, fields: &[String]) -> Options {
@@ -40,23 +39,4 @@ pub fn material(context: &Context, project: &Project, role: Role, file: &Path) -
         generate::bring(context, project, &slot, brought)?;
     }
     Material::of_take(project, role, &slot, project.manifest()?.take(&project.id, &slot, None)?)
-}
-
-/// The answer's take and text: from the log, from a job that a killed process left, or else bought now.
-pub fn answer(context: &Context, project: &Project, request: &Request) -> Result<(Take, String)> {
-    let key = request.request_key().ok_or_else(|| Error::bug("a question lacks an input"))?;
-    let _claim = context.progress.wait_for(|| context.workspace.try_claim(&key))?;
-    for card in project.job_cards()?.iter().filter(|card| card.answers(None, &key)) {
-        generate::await_job(context, project, card, Patience::Wait)?;
-    }
-    let known = || {
-        project.peek().map(|manifest| manifest.takes(&request.slot).iter().rfind(|take| take.answers(&key)).cloned())
-    };
-    if known()?.is_none() {
-        request.quote(context)?.check(context)?;
-        generate::finish(context, generate::start(context, project, request, None)?, Patience::Wait)?;
-    }
-    let (take, scratch) = (known()?.ok_or_else(|| Error::bug("an answer was not kept"))?, context.workspace.scratch()?);
-    project.pin(&request.slot, &take, &scratch.path("answer"))?;
-    Ok((take, textfile::read(&scratch.path("answer"))?))
 }

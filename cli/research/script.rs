@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Remix, ask};
 use crate::calls::Context;
 use crate::error::{Error, Result, excerpt};
-use crate::generate::Request;
+use crate::generate::{self, Request};
 use crate::id::Id;
 use crate::media::words;
 use crate::money::Usd;
@@ -68,7 +68,8 @@ impl Remix {
             ..Ask::new(Task::Text, &prompt)
         };
         let request = Request { ceiling, ..Request::new(&Id::slug("remix-script"), ask, Vec::new()) };
-        let mut answer: BTreeMap<String, String> = textfile::parse_json(&ask::answer(context, project, &request)?.1)?;
+        let mut answer: BTreeMap<String, String> =
+            textfile::parse_json(&generate::answer(context, project, &request)?.1)?;
         answer.retain(|_, text| !text.trim().is_empty());
         for beat in &mut self.beats {
             beat.prompt = answer.get(&*beat.id).map_or(beat.prompt.clone(), |prompt| excerpt(prompt, 1500));

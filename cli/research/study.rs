@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{ask, sheet};
 use crate::calls::Context;
 use crate::error::{Error, Result, excerpt};
-use crate::generate::{Material, Request};
+use crate::generate::{self, Material, Request};
 use crate::id::Id;
 use crate::media::{sound, still, subtitles, words};
 use crate::money::Usd;
@@ -149,7 +149,7 @@ impl Study<'_> {
         let (scratch, unfiled) = (self.context.workspace.scratch()?, self.context.workspace.unfiled());
         sound::speech_excerpt(&reference.playable()?.0, &(0.0..duration_s), &scratch.path("sound"))?;
         let sound = ask::material(self.context, &unfiled, Role::Audio, &scratch.path("sound"))?;
-        let (take, text) = ask::answer(self.context, &unfiled, &self.transcription(sound))?;
+        let (take, text) = generate::answer(self.context, &unfiled, &self.transcription(sound))?;
         let transcript = Transcript { from: take.maker().into(), words: subtitles::parse(&text)? };
         self.change(|record| record.transcript = Some(transcript))
     }
@@ -159,7 +159,7 @@ impl Study<'_> {
         let (scratch, unfiled) = (self.context.workspace.scratch()?, self.context.workspace.unfiled());
         disk::fill(&scratch.path("sheet"), still::for_sending(&sheet::numbered(reference, shots(reference), run)?)?)?;
         let picture = ask::material(self.context, &unfiled, Role::Reference, &scratch.path("sheet"))?;
-        let (_, text) = ask::answer(self.context, &unfiled, &self.description(reference, run, picture))?;
+        let (_, text) = generate::answer(self.context, &unfiled, &self.description(reference, run, picture))?;
         let answer: BTreeMap<String, String> = textfile::parse_json(&text)?;
         let said = |name: &str| answer.get(name).map(|text| excerpt(text, 500));
         self.change(|record| {

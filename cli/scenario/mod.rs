@@ -174,6 +174,11 @@ impl Scene {
         self.voiceover.as_ref().and_then(Source::words).or(self.vo_text.as_deref()).or(self.line())
     }
 
+    /// The field to change for other words.
+    pub fn speech_field(&self) -> &'static str {
+        if self.dialogue.is_some() { "dialogue" } else { "vo_text" }
+    }
+
     /// Whether what is said is already on screen, as its end card's text.
     pub fn reads_its_card(&self) -> bool {
         let bare = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");

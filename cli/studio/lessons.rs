@@ -1,16 +1,16 @@
 //! What earlier projects taught: the postmortems that are closest to a brief.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use unicode_segmentation::UnicodeSegmentation;
 
 use crate::error::excerpt;
 use crate::id::Id;
+use crate::plan::stems;
 use crate::textfile;
 use crate::workspace::Project;
 
+const FILE: &str = "postmortem/02-lessons.md";
 const SHOWN: usize = 2;
 /// These two bound what a postmortem adds to the start of work.
 const LESSONS_EACH: usize = 4;
@@ -23,33 +23,22 @@ pub struct Postmortem {
     lessons: Vec<String>,
 }
 
-pub fn brief_of(project: &Project) -> String {
-    textfile::read(&project.dir.join("BRIEF.md")).unwrap_or_default()
-}
-
 /// Of equally close `projects`, the earlier in the list wins.
 pub fn closest(projects: &[Project], brief: &str) -> Vec<Postmortem> {
     let read = |project: &Project| {
-        let path = project.dir.join("postmortem/02-lessons.md");
-        let text = textfile::read(&path).ok().filter(|text| !text.trim().is_empty())?;
-        let about = words(&format!("{} {} {text}", project.id, brief_of(project)));
-        Some((Postmortem { project: project.id.clone(), path, lessons: lessons(&text) }, about))
+        let text = textfile::read(&project.own_file(FILE).ok()?).ok().filter(|text| !text.trim().is_empty())?;
+        let about = stems(&format!("{} {} {text}", project.id, project.brief().unwrap_or_default()));
+        Some((Postmortem { project: project.id.clone(), path: project.dir.join(FILE), lessons: lessons(&text) }, about))
     };
     let (postmortems, about): (Vec<_>, Vec<_>) = projects.iter().filter_map(read).unzip();
     let mut scored: Vec<(f64, Postmortem)> = postmortems.into_iter().map(|postmortem| (0.0, postmortem)).collect();
-    for word in words(brief) {
+    for word in stems(brief) {
         // A word that every postmortem has tells them apart by nothing.
         let having: Vec<usize> = (0..about.len()).filter(|index| about[*index].contains(&word)).collect();
         having.iter().for_each(|index| scored[*index].0 += (about.len() as f64 / having.len() as f64).ln());
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     scored.into_iter().take(SHOWN).map(|(_, postmortem)| postmortem).collect()
-}
-
-/// Cut short, so that `bakery` meets `bakeries`.
-fn words(text: &str) -> BTreeSet<String> {
-    let telling = text.unicode_words().filter(|word| word.len() > 2);
-    telling.map(|word| word.to_lowercase().trim_end_matches('s').chars().take(5).collect()).collect()
 }
 
 /// The first list items; of plain prose, the first paragraphs.

@@ -51,7 +51,7 @@ pub fn run(context: &Context, brief: Option<String>) -> Result<Report> {
         let files = [project.scenario_path(), project.log(Log::Generations).0];
         Reverse(files.iter().filter_map(|file| file.metadata().ok()?.modified().ok()).max())
     });
-    let brief = brief.or_else(|| projects.first().map(lessons::brief_of)).unwrap_or_default();
+    let brief = brief.or_else(|| projects.first()?.brief()).unwrap_or_default();
     let today = workspace.peek_ledger()?.daily_cap();
     let missing = missing(context);
     let briefing = Briefing {
@@ -86,7 +86,7 @@ fn describe(project: &Project) -> Value {
                 .into_iter()
                 .map(|name| (name, summary[name].clone()))
                 .collect();
-            line["brief"] = excerpt(&lessons::brief_of(project), 80).into();
+            line["brief"] = excerpt(&project.brief().unwrap_or_default(), 80).into();
             line
         }
         Err(error) => json!({ "id": project.id, "stage": "unreadable", "brief": error.message }),

@@ -28,11 +28,6 @@ pub struct Brief {
     pub settings: Vec<(&'static str, Value)>,
 }
 
-pub fn is_filler(word: &str) -> bool {
-    ["a", "an", "the", "our", "my", "your", "and", "of", "for", "to", "in", "on", "with", "about", "video", "short"]
-        .contains(&word.to_lowercase().as_str())
-}
-
 /// The words up to the end of the phrase, as the video would say them.
 fn phrase(words: &[&str], stops: &[&str]) -> Option<String> {
     let ends = |word: &&str| word.ends_with([',', '.', ';', ':', '!', '?', ')']);

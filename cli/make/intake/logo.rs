@@ -33,13 +33,8 @@ pub fn measure(brand: &mut Brand, logo: &Still) -> Result<()> {
         families.into_values().filter(|family| family.len() as f64 >= LEAST_SHARE * drawn.len() as f64).collect();
     families.sort_by_key(|family| std::cmp::Reverse(family.len()));
     let median = |family: &mut Vec<[u8; 4]>| {
-        Swatch(
-            Color(*{
-                let middle = family.len() / 2;
-                family.select_nth_unstable(middle).1
-            })
-            .alpha(255),
-        )
+        family.sort_unstable();
+        Swatch(Color(family[family.len() / 2]).alpha(255))
     };
     (brand.logo_colors, brand.logo_ground) =
         (families.iter_mut().map(median).collect(), ground.map(|ground| Swatch(Color(ground))));

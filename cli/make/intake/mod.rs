@@ -16,6 +16,7 @@ use crate::error::{Error, Result, nearest};
 use crate::generate::Survey;
 use crate::id::Id;
 use crate::money::Usd;
+use crate::plan::is_filler;
 use crate::scenario::{Kind, Scenario, field};
 use crate::workspace::Project;
 use brief::Brief;
@@ -45,7 +46,7 @@ fn variable<'a>(scenario: &'a mut Value, name: &str) -> Option<&'a mut Value> {
 /// An id from the brief's first words that no project has yet.
 pub fn free_id(context: &Context, brief: &str) -> Id {
     let subject = Brief::read(brief).subject.unwrap_or(brief.into());
-    let words: Vec<&str> = subject.split_whitespace().filter(|word| !brief::is_filler(word)).take(4).collect();
+    let words: Vec<&str> = subject.split_whitespace().filter(|word| !is_filler(word)).take(4).collect();
     let stem = Id::slug(&words.join(" "));
     let mut ids = (1..).map(|number| Id::slug(&format!("{:.40}-{number:03}", &*stem)));
     ids.find(|id| context.workspace.find_project(id).is_none()).unwrap_or(stem)

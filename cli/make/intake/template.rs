@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::brief::is_filler;
 use crate::error::Result;
 use crate::generate::Survey;
 use crate::id::Id;
-use crate::plan::{Plan, Supply, mentions, spaced};
+use crate::plan::{Plan, Supply, mentions, stems};
 use crate::scenario::{Scenario, field};
 use crate::workspace::{Enclosures, Noun, Project, Workspace, library};
 
@@ -71,17 +70,6 @@ pub struct Place {
 
 fn shipped_ids() -> Vec<Id> {
     SHIPPED.iter().map(|(id, _)| Id::slug(id)).collect()
-}
-
-/// Enough of each word to match its plural and its verb forms.
-fn stems(text: &str) -> BTreeSet<String> {
-    let stem = |word: &str| {
-        let cut = ["ing", "ed", "es", "er", "s", "e"]
-            .iter()
-            .find_map(|ending| word.strip_suffix(ending).filter(|stem| stem.len() > 2));
-        cut.unwrap_or(word).to_owned()
-    };
-    spaced(text).split_whitespace().filter(|word| !is_filler(word)).map(stem).collect()
 }
 
 impl Template {
