@@ -87,7 +87,17 @@ fn a_photo_is_turned_upright_before_it_is_cropped() {
 fn what_is_not_usable_media_is_refused_by_name_and_leaves_nothing() {
     let studio = Studio::new();
     let clip = made(&[], "-f lavfi -i testsrc2=s=180x320:d=4 -movflags +faststart", "out.mp4");
-    let cases: [(&str, &[u8], &str, &str); 7] = [
+    let memo = made(&[], "-f lavfi -i sine=d=2 -movflags +faststart", "out.m4a");
+    let index_last = made(&memo, "-i in -c copy", "out.m4a");
+    // With the end of a thumbnail among its tags.
+    let photo = jpeg(&RgbImage::from_fn(64, 64, |x, y| [(x * y) as u8; 3].into()), |encoder| {
+        encoder.set_exif_metadata(b"\xff\xda\0\x02\xff\xd9".into()).unwrap()
+    });
+    let cases: [(&str, &[u8], &str, &str); 11] = [
+        ("half.jpg", &photo[..photo.len() / 2], "bad_media", "cut short"),
+        ("half.m4a", &memo[..memo.len() / 2], "bad_media", "cut short"),
+        ("most.m4a", &index_last[..index_last.len() - 200], "bad_media", "cut short"),
+        ("favicon.png", &made(&flat(16, 16, RED), "-i in", "out.ico"), "bad_media", "(ICO)"),
         ("photo.heic", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic\0\0\0\x08meta", "bad_media", "HEIC"),
         ("page.png", b"<!DOCTYPE html><title>Link expired</title>", "bad_media", "Link expired"),
         ("error.mp3", br#"{"detail":"quota exceeded"}"#, "bad_media", "quota exceeded"),
@@ -105,12 +115,16 @@ fn what_is_not_usable_media_is_refused_by_name_and_leaves_nothing() {
 }
 
 #[test]
-fn a_gif_given_as_a_picture_keeps_moving() {
+fn an_animation_given_as_a_picture_keeps_moving() {
     let studio = Studio::new();
-    studio.ffmpeg("-f lavfi -i testsrc=s=180x320:r=10:d=1 anim.gif");
-    let frames = studio.render(&showing(&[("image", "anim.gif")], 3.0)).thumbnails();
-    assert!(!close(frames[62].at(0.5, 0.8), frames[85].at(0.5, 0.8), 30));
-    assert!(close(frames[2].at(0.5, 0.8), frames[62].at(0.5, 0.8), 15));
+    let source = "color=red:s=18x32:r=10:d=0.4,format=rgb24,drawbox=c=blue:t=fill:enable='gte(n,2)'";
+    let outputs = "a.gif -f apng my%20dog.png -c:v libwebp_anim -lossless 1 a.webp";
+    studio.ffmpeg(&format!("-f lavfi -i \"{source}\" {outputs}"));
+    let frames =
+        studio.render(&showing(&["a.gif", "my%20dog.png", "a.webp"].map(|file| ("image", file)), 0.8)).thumbnails();
+    for (index, frame) in frames.iter().skip(3).step_by(6).enumerate() {
+        frame.shows(0.5, 0.5, if index % 2 == 0 { RED } else { BLUE });
+    }
 }
 
 #[test]

@@ -28,6 +28,8 @@ struct Loaded {
 
 impl Context {
     pub fn new(workspace: Workspace, progress: Progress) -> Self {
+        let lender = workspace.clone();
+        crate::media::lend_folders(Arc::new(move || Ok(Box::new(lender.scratch()?))));
         Self { workspace, progress, loaded: Arc::default(), spent: Arc::default() }
     }
 

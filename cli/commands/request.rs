@@ -219,7 +219,8 @@ fn material(project: &Project, manifest: &Manifest, role: Role, name: &str) -> R
     let info = inspect(file, Some(Material::kind(role))).map_err(|error| error.at(name))?.info;
     let hash = Hash::of_file(file)?;
     let slot = crate::plan::file_slot(name, &hash);
-    match manifest.takes(&slot).iter().find(|take| take.hash == hash) {
+    // A file that was converted on its way in is known by its key.
+    match manifest.takes(&slot).iter().find(|take| take.hash == hash || take.keys.contains(&hash)) {
         Some(take) => Material::of_take(project, role, &slot, take),
         None => Ok(Material { hash: Some(hash), ..Material::expected(role, &slot, info.duration_s) }),
     }

@@ -134,7 +134,7 @@ impl Input {
     pub fn still(&self) -> Result<&Still> {
         if self.info_as(Kind::Image)?.video.is_some() {
             return Err(self
-                .blame(Error::input("wrong_kind", "it is an animated GIF, not one picture"))
+                .blame(Error::input("wrong_kind", "it is an animation, not one picture"))
                 .hint("use the `video` verbs on it, or take one picture with `ralphy video frame`"));
         }
         self.found()?.still.as_ref().ok_or_else(|| Error::bug("a picture did not open as one"))

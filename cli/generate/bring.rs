@@ -11,10 +11,13 @@ use crate::calls::{Context, Patience};
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
+use crate::media::animation::Webp;
 use crate::media::{Area, Inspection, inspect, still};
 use crate::money::Usd;
 use crate::scenario::Kind;
 use crate::workspace::{Event, Gate, Job, Origin, Project, Row, Take, Verdict, disk};
+
+const CONVERTED: &str = "converted";
 
 pub struct Brought<'a> {
     pub file: &'a Path,
@@ -30,7 +33,14 @@ pub fn bring(context: &Context, project: &Project, slot: &Id, brought: Brought) 
     let Brought { file, name, kind, origin, note } = brought;
     // Judged where it is, so that a bad or huge file is refused before anything is copied.
     let before = fs_err::metadata(file)?;
-    let Inspection { mut info, still, .. } = inspect(file, kind).map_err(|error| error.at(name))?;
+    let converted = Webp::open(file).map(|webp| {
+        let scratch = context.workspace.scratch()?;
+        webp.save_as_png(&scratch.path(CONVERTED), &|| context.progress.check()).map(|()| scratch)
+    });
+    let scratch = converted.transpose().map_err(|error| error.at(name))?;
+    let converted = scratch.as_ref().map(|scratch| scratch.path(CONVERTED));
+    let Inspection { mut info, still, .. } =
+        inspect(converted.as_deref().unwrap_or(file), kind).map_err(|error| error.at(name))?;
     let job = Job::create(&project.books()?, slot, None)?;
     let job = open(job, |job| {
         let copy = job.file(&take_file());
@@ -47,6 +57,9 @@ pub fn bring(context: &Context, project: &Project, slot: &Id, brought: Brought) 
             let png = still::png(&photo.within(Area::WHOLE, u32::MAX)?)?;
             (hash, info.format) = (Hash::of_bytes(&png), "png".into());
             disk::fill(&copy, png)?;
+        }
+        if let Some(converted) = &converted {
+            hash = disk::copy(converted, &copy).and_then(|()| Ok(Hash::of_file(&copy)?))?;
         }
         disk::sync(&copy)?;
         let row = Row {

@@ -66,6 +66,17 @@ pub(super) fn starts_fast(path: &Path) -> Result<bool> {
     Ok(names.find(|name| matches!(name, b"moov" | b"mdat")) == Some(*b"moov"))
 }
 
+/// Whether an MP4 or MOV file ends before its index does, as a broken download or recording does.
+pub(super) fn lacks_index(path: &Path) -> Result<bool> {
+    let mut boxes = Boxes::open(path)?;
+    if boxes.read(4..8)? != b"ftyp" {
+        return Ok(false);
+    }
+    let index = boxes.find(&[b"moov"])?;
+    let header = boxes.read(index.start.saturating_sub(8)..index.start)?;
+    Ok(index.is_empty() || (header.ends_with(b"moov") && number(&header, 0..4) > index.end - index.start + 8))
+}
+
 /// Of the first track of an MP4 that we wrote.
 pub fn frame_count(path: &Path) -> Result<u64> {
     let mut boxes = Boxes::open(path)?;

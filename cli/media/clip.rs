@@ -106,15 +106,21 @@ impl ClipView {
         let format = if self.info.alpha { "yuva420p" } else { "yuv420p" };
         // The first scale does nothing unless the clip changes size on the way, as recordings of calls do.
         let (stored_width, stored_height) = track.stored_size;
-        format!(
-            "{timing},scale={stored_width}:{stored_height},crop={crop_width}:{crop_height}:{x}:{y},{color},format={format}"
-        )
+        let steady = format!("scale={stored_width}:{stored_height}");
+        let timed = if track.interlaced {
+            format!("{steady},yadif=deint=interlaced,{timing}")
+        } else {
+            format!("{timing},{steady}")
+        };
+        format!("{timed},crop={crop_width}:{crop_height}:{x}:{y},{color},format={format}")
     }
 
     /// Opens the clip so that [`Self::filters`] can give frames from `first` on.
     pub(super) fn add_input(&self, command: &mut FfmpegCommand, first: u64) {
         // Only indexed containers are sure to land on a keyframe before the time asked for.
         let margin = if matches!(self.info.format.as_str(), "mp4" | "mov" | "mkv" | "webm") { 0.0 } else { 20.0 };
+        // A frame is deinterlaced with the help of the one before.
+        let margin = margin + if self.track().interlaced { 0.2 } else { 0.0 };
         let seek_s = self.start_s + first as f64 / self.fps * self.speed - margin;
         if seek_s > 0.0 && !self.info.loops() {
             command.arg("-noaccurate_seek").seek(format!("{seek_s:.6}"));

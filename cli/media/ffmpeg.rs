@@ -13,7 +13,8 @@ use crate::platform;
 use crate::process::{self, Child};
 
 /// Containers that hold their own media. Playlists and the like could name other files or URLs.
-const CONTAINERS: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,gif,ogg,mp3,wav,w64,flac,aac,aiff,caf,ac3,amr";
+const CONTAINERS: &str =
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,gif,ogg,mp3,wav,w64,flac,aac,aiff,caf,ac3,eac3,amr,mxf,apng";
 
 pub fn locate(program: &str) -> Result<PathBuf> {
     process::find(program).ok_or_else(|| {
@@ -58,7 +59,10 @@ pub(super) fn sound_from(path: &Path, start_s: f64) -> Vec<OsString> {
 
 /// A decoder refuses a picture of more than `pixels` before it makes room for it.
 pub(super) fn input_within(path: &Path, pixels: u64) -> Vec<OsString> {
-    let options = format!("-protocol_whitelist file -format_whitelist {CONTAINERS} -max_pixels {pixels} -i");
+    // With a `%d` in its path, as in `my%20dog.png`, it would be taken for a series of stills.
+    let is_png = infer::get_from_path(path).ok().flatten().is_some_and(|kind| kind.extension() == "png");
+    let format = if is_png { "-f apng" } else { "" };
+    let options = format!("-protocol_whitelist file -format_whitelist {CONTAINERS} -max_pixels {pixels} {format} -i");
     words(&options).map(OsString::from).chain([file(path)]).collect()
 }
 

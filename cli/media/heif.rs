@@ -1,6 +1,7 @@
 //! HEIC and AVIF photos, through libheif or else ffmpeg.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use image::DynamicImage;
 use image::metadata::Orientation;
@@ -12,6 +13,15 @@ use super::{ffmpeg, limits};
 use crate::error::{Error, Result};
 use crate::platform;
 use crate::process::{self, Child};
+
+/// Makes a folder that goes when it is dropped, and that is swept up after a kill.
+type Lender = Arc<dyn Fn() -> Result<Box<dyn AsRef<Path>>> + Send + Sync>;
+static LENDER: Mutex<Option<Lender>> = Mutex::new(None);
+
+/// Says where libheif may write. A photo is opened from too many places to hand each a folder.
+pub fn lend_folders(lender: Lender) {
+    LENDER.lock().into_iter().for_each(|mut known| *known = Some(lender.clone()));
+}
 
 /// What the header says of the photo's pictures: itself, and its tiles, thumbnails and masks.
 #[derive(Default)]
@@ -82,10 +92,12 @@ pub fn libheif() -> Result<PathBuf> {
 
 fn with_libheif(program: &Path, path: &Path) -> Result<DynamicImage> {
     // It writes only to named files, and numbers them if there are several pictures.
-    let (dir, mut command) = (tempfile::tempdir()?, process::command(program));
-    command.arg("--quiet").arg(std::path::absolute(path)?).arg("photo.png").current_dir(&dir);
+    let lender = LENDER.lock().map_err(Error::bug)?.clone();
+    let folder = lender.ok_or_else(|| Error::bug("libheif has nowhere to write"))?()?;
+    let (dir, mut command) = ((*folder).as_ref(), process::command(program));
+    command.arg("--quiet").arg(std::path::absolute(path)?).arg("photo.png").current_dir(dir);
     Child::spawn(command)?.exchange(&[]).map_err(ffmpeg::undecodable)?;
-    let written = ["photo.png", "photo-1.png"].map(|name| dir.path().join(name)).into_iter().find(|png| png.exists());
+    let written = ["photo.png", "photo-1.png"].map(|name| dir.join(name)).into_iter().find(|png| png.exists());
     match Still::open(&written.ok_or_else(|| ffmpeg::undecodable("libheif found no picture in it"))?)? {
         Still::Raster { pixels, .. } => Ok(pixels),
         Still::Vector(_) => Err(Error::bug("a PNG opened as a drawing")),

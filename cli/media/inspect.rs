@@ -6,7 +6,7 @@ use std::path::Path;
 use super::probe::Probe;
 use super::sound::{self, Levels};
 use super::still::Still;
-use super::{MediaInfo, boxes, ffmpeg, limits, subtitles};
+use super::{MediaInfo, animation, boxes, ffmpeg, jpeg, limits, subtitles};
 use crate::clock::rounded;
 use crate::error::{Error, Result, excerpt};
 use crate::scenario::Kind;
@@ -85,6 +85,10 @@ impl MediaInfo {
     }
 }
 
+fn cut_short() -> Error {
+    ffmpeg::undecodable("the file is cut short")
+}
+
 fn empty() -> Error {
     ffmpeg::undecodable("it has neither picture nor sound")
 }
@@ -101,12 +105,15 @@ fn identify(path: &Path, wanted: Option<Kind>) -> Result<Option<Inspection>> {
     let is_text = !text.chars().any(|c| c.is_control() && !c.is_whitespace());
     let found = match infer::get(&head).map(|kind| kind.extension()) {
         _ if is_text || wanted == Some(Kind::Captions) => textual(path, &text, wanted),
+        Some("png") if animation::is_png(path) => return Ok(None),
+        Some("jpg") if !jpeg::is_whole(path)? => Err(cut_short()),
         Some(format @ ("png" | "jpg" | "webp" | "bmp" | "tif")) => still(Still::open(path)?, format),
-        Some("gif") if !Still::is_animated_gif(path) => still(Still::open(path)?, "gif"),
+        Some("gif") if !animation::is_gif(path) => still(Still::open(path)?, "gif"),
         Some(format @ ("ttf" | "otf")) => Ok(plain(format, 0.0)),
         Some("heif") => still(Still::open_as(path, "heic")?, "heic"),
         // A sequence has a track like any clip's.
         Some("avif") if head.get(8..12) != Some(b"avis") => still(Still::open_as(path, "avif")?, "avif"),
+        _ if boxes::lacks_index(path)? => Err(cut_short()),
         _ => return Ok(None),
     };
     found.map(Some)
@@ -162,13 +169,15 @@ pub fn describe(probe: &Probe) -> Result<MediaInfo> {
         }
         let length = probe.length(video);
         if length <= 0.0 || probe.is_cut_short() {
-            return Err(ffmpeg::undecodable("the file is cut short"));
+            return Err(cut_short());
         }
         (info.width, info.height) = video.display_size();
         (info.duration_s, info.alpha) = (rounded(length), video.has_alpha());
         // Less than this is only the encoder's padding.
         info.overhang_s = Some(rounded(probe.sound_length() - length)).filter(|over| *over > 0.1).unwrap_or(0.0);
         info.video = Some(video.track(rounded(probe.rate(video))));
+    } else if probe.declares_length() && probe.is_cut_short() {
+        return Err(cut_short());
     }
     Ok(info)
 }

@@ -1,5 +1,6 @@
 //! Reads and writes pictures, clips and sound. The only code that runs ffmpeg.
 
+pub mod animation;
 pub mod boxes;
 pub mod clip;
 pub mod delivery;
@@ -10,6 +11,7 @@ pub mod frame;
 pub mod gif;
 mod heif;
 mod inspect;
+mod jpeg;
 pub mod limits;
 pub mod movie;
 pub mod probe;
@@ -20,7 +22,7 @@ pub mod still;
 pub mod subtitles;
 pub mod words;
 
-pub use heif::libheif;
+pub use heif::{lend_folders, libheif};
 pub use inspect::{Container, Inspection, describe, inspect, outline, plain_sound, usable_bytes};
 use serde::{Deserialize, Serialize};
 
@@ -70,6 +72,8 @@ pub struct VideoTrack {
     #[serde(skip_serializing_if = "is_default")]
     pub full_range: bool,
     #[serde(skip_serializing_if = "is_default")]
+    pub interlaced: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub hdr: Option<Hdr>,
 }
 
@@ -107,7 +111,7 @@ impl MediaInfo {
     }
 
     /// Whether the file can stand where `wanted` is asked for. A clip has a voice to lend, and
-    /// a GIF passes for a picture.
+    /// a GIF or an animated PNG passes for a picture.
     pub fn serves_as(&self, wanted: Kind) -> bool {
         match wanted {
             _ if wanted.is_sound() => self.has_audio,
@@ -122,7 +126,7 @@ impl MediaInfo {
     }
 
     pub fn loops(&self) -> bool {
-        self.video.is_some() && self.format == "gif"
+        self.video.is_some() && matches!(self.format.as_str(), "gif" | "apng")
     }
 
     pub fn ratio(&self) -> f64 {

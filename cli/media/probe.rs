@@ -48,6 +48,7 @@ pub struct Stream {
     start_time: String,
     duration: String,
     nb_frames: String,
+    field_order: String,
     sample_aspect_ratio: String,
     time_base: String,
     disposition: BTreeMap<String, u8>,
@@ -83,6 +84,15 @@ fn command() -> Result<std::process::Command> {
     command.args(ffmpeg::words("-v error -of json=compact=1 -show_format -show_streams -show_entries"));
     command.arg("packet=stream_index,pts,dts,duration");
     Ok(command)
+}
+
+fn unknown_format(path: &Path) -> Error {
+    let name = infer::get_from_path(path).ok().flatten().map(|kind| format!(" ({})", kind.extension().to_uppercase()));
+    Error::input(
+        "bad_media",
+        format!("it does not decode: Ralphy does not open its format{}", name.unwrap_or_default()),
+    )
+    .hint("save or export it as PNG, JPEG, MP4 or WAV")
 }
 
 /// An ffprobe that has loaded, and waits for a fast-start MP4 that we are still making.
@@ -144,7 +154,9 @@ impl Probe {
     fn check_declared_length(&self) -> Result<()> {
         // For these the figure may be a guess from the first frames' bit rate.
         let guessed = matches!(self.format.format_name.as_str(), "mp3" | "aac");
-        limits::check_seconds(self.format.duration.parse().ok().filter(|_| !guessed).unwrap_or(0.0))
+        // Matroska's is the time of its end, and a piece of a stream starts late.
+        let start_s = if self.format.format_name.starts_with("matroska") { self.origin_s() } else { 0.0 };
+        limits::check_seconds(self.format.duration.parse().ok().filter(|_| !guessed).unwrap_or(0.0) - start_s)
     }
 
     fn listing(path: &Path, from_s: &str, packets: usize) -> Result<Self> {
@@ -156,7 +168,8 @@ impl Probe {
     fn read(mut child: Child, path: &Path) -> Result<Self> {
         let parsed = serde_json::from_reader(BufReader::new(&mut child.stdout));
         let _ = std::io::copy(&mut child.stdout, &mut std::io::sink());
-        let complaints = ffmpeg::finish_reading(&mut child, path)?;
+        let complaints = ffmpeg::finish_reading(&mut child, path)
+            .map_err(|error| if error.message.contains("not on whitelist") { unknown_format(path) } else { error })?;
         let probe: Self = parsed.map_err(ffmpeg::undecodable)?;
         // A decoder that refuses a picture for its size may also forget that size.
         let refused = ffmpeg::refused_size(&complaints) && probe.video().is_some_and(|video| video.width == 0);
@@ -194,7 +207,9 @@ impl Probe {
         let end = times.last().map_or(0.0, |last| last.1);
         let declared_start = stream.start_time.parse().map_or(0.0, |start: f64| start - self.origin_s());
         let start = if self.tail { declared_start } else { times.first().map_or(0.0, |first| first.0) };
-        stream.duration.parse().map_or(end, |declared: f64| end.min(start.max(0.0) + declared))
+        // These have no header to declare it, and ffprobe's guess can fall short.
+        let declared = stream.duration.parse().ok().filter(|_| !self.format.format_name.starts_with("mpeg"));
+        declared.map_or(end, |declared: f64| end.min(start.max(0.0) + declared))
     }
 
     /// How long the sound plays. A bare stream's header may only guess at it.
@@ -212,6 +227,11 @@ impl Probe {
             (true, _, [only, ..]) if only.1 > only.0 => 1.0 / (only.1 - only.0),
             _ => times.len() as f64 / length,
         }
+    }
+
+    /// Whether a file of sound alone says how long it is. Other kinds are streamed, and only guess.
+    pub fn declares_length(&self) -> bool {
+        ["mov", "matroska", "flac"].iter().any(|name| self.format.format_name.starts_with(name))
     }
 
     /// Whether the packets stop well before the length that the header promises.
@@ -261,6 +281,7 @@ impl Stream {
             stored_size: self.upright(self.width, self.height),
             matrix,
             full_range: self.color_range == "pc" || self.pix_fmt.starts_with("yuvj"),
+            interlaced: matches!(self.field_order.as_str(), "tt" | "bb" | "tb" | "bt"),
             hdr: match self.color_transfer.as_str() {
                 "arib-std-b67" => Some(Hdr::Hlg),
                 "smpte2084" => Some(Hdr::Pq),

@@ -32,7 +32,7 @@ impl<'a> SoundView<'a> {
 
     pub(super) fn filters(&self) -> String {
         // Gaps and a late start become silence, which keeps sound in step with the picture.
-        let steady = format!("aresample={RATE}:async=1:first_pts=0");
+        let steady = format!("aresample={RATE}:async=1:min_hard_comp=0.04:first_pts=0");
         match self.speed {
             1.0 => steady,
             0.5..=2.0 => format!("{steady},atempo={}", self.speed),

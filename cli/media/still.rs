@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 
 use fast_image_resize::images::{Image, ImageRef};
 use fast_image_resize::{PixelType, ResizeOptions, Resizer};
-use image::codecs::{gif::GifDecoder, png};
+use image::codecs::png;
 use image::metadata::Orientation;
-use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageReader, RgbImage, RgbaImage};
+use image::{DynamicImage, ImageDecoder, ImageReader, RgbImage, RgbaImage};
 use moxcms::{ColorProfile, DataColorSpace, Layout};
 use resvg::{tiny_skia, usvg};
 
@@ -89,12 +89,6 @@ impl Still {
             "heic" | "avif" => heif::open(path, format),
             _ => Self::open(path),
         }
-    }
-
-    pub fn is_animated_gif(path: &Path) -> bool {
-        let decoder = fs_err::File::open(path).ok().and_then(|file| GifDecoder::new(BufReader::new(file)).ok());
-        let small = |decoder: &GifDecoder<_>| decoder.total_bytes() / 4 <= limits::STILL_PIXELS;
-        decoder.filter(small).is_some_and(|decoder| decoder.into_frames().take(2).flatten().count() == 2)
     }
 
     /// For a drawing, covers the installed fonts that its text was set in.

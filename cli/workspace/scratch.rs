@@ -29,6 +29,12 @@ impl Scratch {
     }
 }
 
+impl AsRef<Path> for Scratch {
+    fn as_ref(&self) -> &Path {
+        &self.dir
+    }
+}
+
 impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = fs_err::remove_dir_all(&self.dir);

@@ -152,3 +152,39 @@ fn probe_tells_what_a_file_holds_from_its_content() {
     assert_eq!(studio.ok("probe lines.txt")["kind"], "captions");
     studio.run("probe .").fails(2, "bad_path");
 }
+
+#[test]
+fn recorders_and_cameras_files_keep_their_length_colour_and_step() {
+    let studio = Studio::new();
+    let h264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p -c:a aac";
+    // Each with the time at which its flash and its beep come.
+    let kinds = [
+        ("fragments.mp4", format!("{h264} -movflags frag_keyframe+empty_moov"), 1.067),
+        ("tracks.mkv", format!("-map 0 -map 1 -map 2 {h264} -output_ts_offset 30000"), 1.02),
+        ("late.ts", format!("{h264} -output_ts_offset 3000"), 1.02),
+        ("surround.mov", "-c:v prores_ks -pix_fmt yuva444p10le -af pan=5.1|FC=c0 -c:a pcm_s24le".into(), 1.0),
+        ("camera.mxf", "-c:v mpeg2video -q:v 2".into(), 1.0),
+        ("disc.mpg", "-c:v mpeg2video -q:v 2".into(), 1.01),
+    ];
+    let outputs = kinds.each_ref().map(|(name, options, _)| format!("{options} {name}")).join(" ");
+    studio.record(&format!("{} -f lavfi -i sine=d=2 {outputs}", flashes(2.0, "64x64", "30", 48_000)));
+    for (name, _, time) in kinds {
+        near(number(&studio.ok(&format!("probe {name}"))["duration_s"]), time + 1.0, 0.05);
+        let video = studio.edit(&format!("video optimize p {name}"));
+        near(video.seconds(0), time + 1.0, 0.07);
+        in_step(&video, &[time]);
+    }
+}
+
+#[test]
+fn an_interlaced_clip_shows_no_combs() {
+    let studio = Studio::new();
+    let moving =
+        "color=black:s=64x64:r=60:d=0.3,geq=lum='if(lt(X,8+N*3),235,16)':cb=128:cr=128,tinterlace=interleave_top";
+    studio.record(&format!("-f lavfi -i \"{moving}\" -flags +ildct+ilme -qp 1 camcorder.mp4"));
+    let frame = Picture::open(&studio.ok("video frame p camcorder.mp4 --at 0.1")["path"]).0;
+    let edge = |y: u32| (0..64).position(|x| frame[(x, y)][0] < 128);
+    // Every line is of one field, whichever the encoder calls the first.
+    let edges = [30, 31, 32, 33].map(edge);
+    assert!(edges == [Some(26); 4] || edges == [Some(29); 4], "{edges:?}");
+}

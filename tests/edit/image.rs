@@ -135,3 +135,29 @@ fn heic_and_avif_photos_are_ordinary_files() {
     says(&studio.run("asset add p --slot a IMG_1.JPG").fails(4, "tool_missing"), &["HEIC", "libheif"]);
     studio.assert_consistent();
 }
+
+#[test]
+fn a_kill_while_libheif_works_leaves_nothing_behind() {
+    let mut studio = Studio::new();
+    studio.put("photo.heic", include_bytes!("tiled-turned-p3.heic"));
+    let system = studio.dir.join("system-tmp");
+    std::fs::create_dir(&system).unwrap();
+    studio.set("TMPDIR", system.to_str().unwrap());
+    let decoder = if which::which("heif-dec").is_ok() { "heif-dec" } else { "heif-convert" };
+    studio.shim(decoder, "[ -e \"$HOME/killed\" ] || { touch \"$HOME/killed\" photo.png; kill -9 $PPID; exit; }");
+    assert_eq!(studio.run("probe photo.heic").code, -1);
+    studio.ok("asset add p --slot a photo.heic");
+    for dir in [system, studio.dir.join("workspace/.ralph/tmp")] {
+        assert_eq!(std::fs::read_dir(dir).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn a_converted_reference_is_copied_in_once() {
+    let (studio, _providers) = Studio::unjudged();
+    studio.put("photo.heic", include_bytes!("tiled-turned-p3.heic"));
+    for slot in ["a", "b"] {
+        studio.ok(&format!("generate image p --slot {slot} --prompt mug --ref photo.heic"));
+    }
+    assert_eq!(studio.rows().iter().filter(|row| row["event"] == "add").count(), 1);
+}
