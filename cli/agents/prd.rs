@@ -127,7 +127,7 @@ pub fn revise(place: &Place, change: impl FnOnce(&mut Value)) -> Result<()> {
 pub fn own_role(place: &Place, name: &str) -> Result<Option<String>> {
     let (dir, wanted) = (place.dir.join("roles"), format!("{name}.md"));
     let file = disk::names(&dir)?.into_iter().find(|file| file.eq_ignore_ascii_case(&wanted));
-    file.map(|file| textfile::read(&dir.join(&file)).map_err(|error| error.at(format!("roles/{file}")))).transpose()
+    file.map(|file| place.read(&format!("roles/{file}"))).transpose()
 }
 
 pub fn roles(place: &Place) -> Result<Vec<String>> {

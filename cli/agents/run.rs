@@ -31,6 +31,7 @@ pub struct Place {
 
 impl Place {
     pub fn of_project(project: Project) -> Result<Self> {
+        project.check_links()?;
         Ok(Self { dir: fs_err::canonicalize(&project.dir)?, project: Some(project) })
     }
 
@@ -39,7 +40,14 @@ impl Place {
         let dir = fs_err::canonicalize(dir)?;
         fs_err::read_dir(&dir)?;
         let is_here = |project: &Project| project.dir.canonicalize().is_ok_and(|its| its == dir);
-        Ok(Self { project: context.workspace.projects()?.into_iter().find(is_here), dir })
+        let project = context.workspace.projects()?.into_iter().find(is_here);
+        project.map_or(Ok(Self { dir, project: None }), Self::of_project)
+    }
+
+    /// Text for an agent's prompt. In a project, it cannot come from outside.
+    pub fn read(&self, name: &str) -> Result<String> {
+        let path = self.project.as_ref().map_or(Ok(self.dir.join(name)), |project| project.own_file(name))?;
+        crate::textfile::read(&path).map_err(|error| error.at(self.dir.join(name).display()))
     }
 
     /// As it is named on a command line.

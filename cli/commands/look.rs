@@ -69,7 +69,7 @@ impl Arguments {
         let source = match (&subject, &self.slot) {
             (Ok(project), None) => review::latest_cut(project)?,
             (Ok(project), Some(slot)) if self.at.is_some() => {
-                project.dir.join(&project.manifest()?.take(&project.id, slot, None)?.path)
+                project.own_file(&project.manifest()?.take(&project.id, slot, None)?.path)?
             }
             (Ok(project), Some(_)) => project.dir.join("assets"),
             (Err(file), None) => file.clone(),

@@ -177,7 +177,7 @@ fn show(project: &Project) -> Result<Report> {
         let gate = slot.current().and_then(|take| take.gate);
         json!({ "slot": name, "kind": slot.kind, "take": slot.take, "takes": slot.takes.len(), "gate": gate })
     });
-    let brief = project.brief();
+    let brief = project.checked_brief()?;
     let mut cuts = disk::names(&project.render_path(""))?;
     cuts.retain(|name| name.ends_with(".mp4") && !name.starts_with('.'));
     let (summary, jobs) = (summary(project, &manifest)?, generate::summarise(project)?);

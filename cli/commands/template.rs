@@ -112,7 +112,7 @@ impl Verb {
             }
             Self::Use { slug, project: id, filling } => {
                 let (template, found) = (Template::find(workspace, &slug)?, workspace.find_project(&id));
-                let brief = found.as_ref().and_then(|project| project.brief()).unwrap_or_default();
+                let brief = found.as_ref().map_or(Ok(None), |project| project.checked_brief())?.unwrap_or_default();
                 let opening = filling.opening(workspace, &brief, &template)?;
                 let project = found.map_or_else(
                     || opening.create(context, &id, None),

@@ -7,6 +7,7 @@ use crate::error::{Error, Result, excerpt};
 use crate::textfile;
 
 const LINE_LETTERS: usize = 42;
+const LONGEST_CUE: usize = 20_000;
 
 pub fn resembles(text: &str) -> bool {
     text.starts_with('[') || text.starts_with("WEBVTT") || text.contains("-->")
@@ -29,6 +30,10 @@ pub fn parse(text: &str) -> Result<Vec<Word>> {
 
 fn word_timings(text: &str) -> Result<Vec<Word>> {
     let mut entries: Vec<Word> = textfile::parse_json(text)?;
+    textfile::check_pieces(entries.iter().flat_map(|entry| entry.text.split_whitespace()), "words")?;
+    for (index, entry) in entries.iter().enumerate() {
+        check_length(&entry.text).map_err(|error| textfile::locate(error.at(format!("[{index}]")), text, None))?;
+    }
     entries.sort_by_key(|entry| entry.start_ms);
     // An entry may hold a whole phrase, and run into the next.
     let words = entries.iter().enumerate().flat_map(|(index, entry)| {
@@ -36,6 +41,11 @@ fn word_timings(text: &str) -> Result<Vec<Word>> {
         timed(&entry.text, entry.start_s()..end_s, entry.ends_line, entry.space_after)
     });
     Ok(words.collect())
+}
+
+fn check_length(cue: &str) -> Result<()> {
+    let refusal = |_| Error::input("too_large", "a caption may have 20,000 characters at most").hint("split it");
+    Error::any(cue.chars().nth(LONGEST_CUE).map(refusal))
 }
 
 fn timed(text: &str, span: Range<f64>, ends_line: bool, space_after: Option<bool>) -> Vec<Word> {
@@ -47,7 +57,7 @@ fn timed(text: &str, span: Range<f64>, ends_line: bool, space_after: Option<bool
 }
 
 fn cues(text: &str) -> Result<Vec<Word>> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    textfile::check_pieces(text.split(char::is_whitespace), "words and lines")?;
     let lines: Vec<&str> = text.lines().map(str::trim).collect();
     let mut cues: Vec<(Range<f64>, String)> = Vec::new();
     for (index, line) in lines.iter().enumerate() {
@@ -63,10 +73,12 @@ fn cues(text: &str) -> Result<Vec<Word>> {
         // Some editors leave an empty row after every line.
         let first = index + 1 + usize::from(lines.get(index + 1) == Some(&"") && !is_times(index + 3));
         let body = (first..lines.len()).take_while(|at| !lines[*at].is_empty() && !opens_cue(*at));
-        cues.push((span, plain(&body.map(|at| lines[at]).collect::<Vec<_>>().join(" "))));
+        let body = body.map(|at| lines[at]).collect::<Vec<_>>().join(" ");
+        check_length(&body).map_err(|error| error.at(format!("line {}", index + 1)))?;
+        cues.push((span, plain(&body)));
     }
     if cues.is_empty() {
-        return Err(Error::input("bad_captions", format!("it has no timed captions: {}", excerpt(&text, 80)))
+        return Err(Error::input("bad_captions", format!("it has no timed captions: {}", excerpt(text, 80)))
             .hint(r#"give SRT, WebVTT, or [{"text", "startMs", "endMs"}]"#));
     }
     cues.sort_by(|a, b| a.0.start.total_cmp(&b.0.start));

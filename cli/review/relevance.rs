@@ -36,7 +36,7 @@ pub fn relevance(context: &Context, project: &Project, record: &CutRecord) -> Re
         let request = Request::new(&Id::slug(&format!("eval-{}", scene.id)), ask, vec![material]);
         let known = manifest.takes(&request.slot).iter().find(|answer| answer.request_key == request.request_key());
         let answer = match known {
-            Some(answer) => project.dir.join(&answer.path),
+            Some(answer) => project.own_file(&answer.path)?,
             None => {
                 let outcome =
                     generate::finish(context, generate::start(context, project, &request, None)?, Patience::Wait)?;

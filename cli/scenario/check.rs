@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::*;
 use crate::config::check_version;
-use crate::error::Error;
 
 const VERSION: u32 = 1;
 const MAX_OVERLAYS: usize = 200;
@@ -23,11 +24,33 @@ fn under(path: impl std::fmt::Display, result: Result<()>) -> Result<()> {
     })
 }
 
-fn each<T>(name: &str, items: &[T], limit: usize, check: impl Fn(&T) -> Result<()>) -> Result<()> {
-    if items.len() > limit {
-        return refuse(format!("{name}: {} entries are more than the limit of {limit}", items.len()), "remove some");
+fn at_most(name: &str, count: usize, limit: usize) -> Result<()> {
+    if count > limit {
+        return refuse(format!("{name}: {count} entries are more than the limit of {limit}"), "remove some");
     }
+    Ok(())
+}
+
+fn each<T>(name: &str, items: &[T], limit: usize, check: impl Fn(&T) -> Result<()>) -> Result<()> {
+    at_most(name, items.len(), limit)?;
     items.iter().enumerate().try_for_each(|(index, item)| under(format!("{name}[{index}]"), check(item)))
+}
+
+/// Finds a text that is too long, anywhere in `value`, which lies at `path`.
+pub fn lengths(value: &Value, path: &str) -> Result<()> {
+    match value {
+        Value::String(text) if text.chars().nth(LONGEST_TEXT).is_some() => {
+            let message = format!("{}: a text may have 100,000 characters at most", path.trim_start_matches('.'));
+            Err(Error::input("too_large", message).hint("shorten it"))
+        }
+        Value::Array(items) => {
+            (0..).zip(items).try_for_each(|(index, item)| lengths(item, &format!("{path}[{index}]")))
+        }
+        Value::Object(fields) => {
+            fields.iter().try_for_each(|(name, item)| lengths(item, &format!("{path}.{name:.100}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn scenario(scenario: &Scenario) -> Result<()> {
@@ -60,6 +83,8 @@ pub fn scenario(scenario: &Scenario) -> Result<()> {
             r#"write it like {"Nguyen": "win"}"#,
         );
     }
+    scenario.say.values().try_for_each(|said| under("say", drawable(said)))?;
+    at_most("slots", scenario.slots.len(), MAX_SCENES)?;
     for (name, entry) in &scenario.slots {
         under(format!("slots.{name}"), source(entry, entry.kind.unwrap_or(Kind::Image), &["kind"]))?;
     }
@@ -200,6 +225,7 @@ fn source(source: &Source, kind: Kind, playback_keys: &[&str]) -> Result<()> {
             format!("remove it; this takes {}", allowed.join(", ")),
         );
     }
+    at_most("refs", source.refs.as_ref().map_or(0, Vec::len), MAX_OVERLAYS)?;
     source.options(kind).check()?;
     within("speed", source.speed, 0.25, 4.0)?;
     within("start_s", source.start_s, 0.0, 24.0 * MAX_SECONDS)?;

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, Result, nearest};
 
+const MOST_STEPS: usize = 32;
+
 fn steps(path: &str) -> Vec<&str> {
     path.split(['.', '[', ']']).map(str::trim).filter(|step| !step.is_empty()).collect()
 }
@@ -15,6 +17,10 @@ pub fn scene_ids(scenario: &Value) -> Vec<&str> {
 /// The steps of a path, with a leading scene id turned into its place in `scenes`.
 fn resolve(scenario: &Value, path: &str) -> Result<Vec<String>> {
     let (steps, ids) = (steps(path), scene_ids(scenario));
+    if steps.len() > MOST_STEPS {
+        return Err(Error::input("too_large", format!("a field's path may have {MOST_STEPS} parts at most"))
+            .hint("ralphy scenario schema"));
+    }
     let skipped = usize::from(steps.first() == Some(&"scenes"));
     let named = steps.get(skipped).and_then(|step| ids.iter().position(|id| id.eq_ignore_ascii_case(step)));
     let owned = |steps: &[&str]| steps.iter().map(|step| (*step).to_owned()).collect::<Vec<_>>();

@@ -23,12 +23,16 @@ pub use source::*;
 pub use speech::*;
 pub use style::*;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::id::Id;
 use crate::textfile;
 
 pub const MAX_SCENES: usize = 1000;
 pub const MAX_SECONDS: f64 = 3600.0;
+/// Each takes kilobytes once parsed, so they are counted before that.
+const MAX_OBJECTS: usize = 50_000;
+/// A style or a voice is copied into every scene.
+const LONGEST_TEXT: usize = 100_000;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `scenes`")]
@@ -136,7 +140,8 @@ impl Scenario {
     }
 
     pub fn of(json: &serde_json::Value) -> Result<Self> {
-        Self::parse(&format!("{json:#}"))
+        let scenario = textfile::from_value(textfile::parse_json(&filled(&json.to_string())?)?)?;
+        check::scenario(&scenario).map(|()| scenario)
     }
 
     pub fn schema() -> serde_json::Value {
@@ -144,9 +149,23 @@ impl Scenario {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let scenario = textfile::parse_json(&variables::fill(text)?)?;
-        check::scenario(&scenario).map(|()| scenario)
+        let locate = |error| textfile::locate(error, text, None);
+        let scenario = textfile::parse_json(&filled(text).map_err(locate)?)?;
+        check::scenario(&scenario).map(|()| scenario).map_err(locate)
     }
+}
+
+fn filled(json: &str) -> Result<String> {
+    let json = variables::fill(json)?;
+    if json.matches('{').count() > MAX_OBJECTS {
+        let message = "a scenario may have 1,000 scenes, and 50,000 objects in all";
+        return Err(Error::input("too_large", message).hint("make it as several videos"));
+    }
+    if json.len() > LONGEST_TEXT {
+        // What does not parse is reported by the caller.
+        textfile::parse_json(&json).iter().try_for_each(|value| check::lengths(value, ""))?;
+    }
+    Ok(json)
 }
 
 impl Scene {

@@ -18,7 +18,7 @@ struct Declared {
 
 /// The scenario's JSON with its variables filled in, and every line where it was.
 pub fn fill(json: &str) -> Result<String> {
-    let declared = serde_json::from_str::<Declared>(json).ok().and_then(|declared| declared.variables);
+    let declared = textfile::parse_json::<Declared>(json).ok().and_then(|declared| declared.variables);
     let Some(declared) = declared else { return Ok(json.into()) };
     let mut values = BTreeMap::new();
     for (name, value) in &declared {
@@ -33,17 +33,31 @@ pub fn fill(json: &str) -> Result<String> {
         // Still escaped as JSON, so that a value can only ever be part of a string.
         values.insert(name.as_str(), text[1..text.len() - 1].to_owned());
     }
-    let mut filled = String::new();
-    expand(json, &values, 0, &mut filled)?;
-    for name in placeholders(json).map(|(_, name)| name).filter(|name| !values.contains_key(name)) {
-        let only_in_values = |text: &str| placeholders(text).filter(|(_, found)| *found == name).count();
-        if only_in_values(json) > values.values().map(|value| only_in_values(value)).sum() {
-            let hint = nearest(name, values.keys().copied())
-                .map_or(format!("add `{name}` to `variables`"), |meant| format!("did you mean `{meant}`?"));
-            return Err(Error::input("bad_field", format!("there is no variable `{name}`")).hint(hint));
-        }
+    check_names(json, &values)?;
+    // From the deepest level up, so that each value is filled once a level however often it is used.
+    let mut deeper = values.clone();
+    for _ in 1..DEEPEST {
+        let mut room = textfile::MAX_BYTES as usize;
+        let level = values.iter().map(|(name, value)| Ok((*name, expand(value, &deeper, &mut room)?)));
+        deeper = level.collect::<Result<_>>()?;
     }
-    Ok(filled)
+    expand(json, &deeper, &mut (textfile::MAX_BYTES as usize))
+}
+
+/// Braces in a variable's own value may be only text. Anywhere else they must name a variable.
+fn check_names(json: &str, values: &BTreeMap<&str, String>) -> Result<()> {
+    let mut excess = BTreeMap::<&str, i32>::new();
+    let used = placeholders(json).map(|(_, name)| (name, 1));
+    let quoted = values.values().flat_map(|value| placeholders(value)).map(|(_, name)| (name, -1));
+    for (name, step) in used.chain(quoted).filter(|(name, _)| !values.contains_key(name)) {
+        *excess.entry(name).or_default() += step;
+    }
+    let Some((name, _)) = excess.into_iter().find(|(_, count)| *count > 0) else { return Ok(()) };
+    let hint = nearest(name, values.keys().copied())
+        .map_or(format!("add `{name}` to `variables`"), |meant| format!("did you mean `{meant}`?"));
+    // JSON that we wrote ourselves is all on one line, which tells nothing.
+    let line = if json.contains('\n') { format!(" at line {}", textfile::line_of(json, name)) } else { String::new() };
+    Err(Error::input("bad_field", format!("there is no variable `{name}`{line}")).hint(hint))
 }
 
 fn placeholders(text: &str) -> impl Iterator<Item = (std::ops::Range<usize>, &str)> {
@@ -56,19 +70,19 @@ fn placeholders(text: &str) -> impl Iterator<Item = (std::ops::Range<usize>, &st
     })
 }
 
-fn expand(text: &str, values: &BTreeMap<&str, String>, depth: usize, out: &mut String) -> Result<()> {
-    let mut copied = 0;
-    for (place, name) in placeholders(text).filter(|_| depth < DEEPEST) {
-        let Some(value) = values.get(name) else { continue };
-        *out += &text[copied..place.start];
-        copied = place.end;
-        expand(value, values, depth + 1, out)?;
-    }
-    *out += &text[copied..];
-    if out.len() as u64 > textfile::MAX_BYTES {
-        return Err(
+/// Takes the result's length out of `room`.
+fn expand(text: &str, values: &BTreeMap<&str, String>, room: &mut usize) -> Result<String> {
+    let (mut out, mut copied) = (String::new(), 0);
+    let mut add = |part: &str| {
+        *room = room.checked_sub(part.len()).ok_or_else(|| {
             Error::input("too_large", "variables: filled in, the scenario is over 16 MiB").hint("shorten their values")
-        );
+        })?;
+        out += part;
+        Ok::<_, Error>(())
+    };
+    for (place, value) in placeholders(text).filter_map(|(place, name)| Some((place, values.get(name)?))) {
+        add(&text[copied..place.start]).and_then(|()| add(value))?;
+        copied = place.end;
     }
-    Ok(())
+    add(&text[copied..]).map(|()| out)
 }

@@ -39,6 +39,7 @@ pub const DOCUMENTS: &[Document] = documents![
     "docs/library.md",
     "docs/product-ad.md",
     "docs/batches.md",
+    "docs/files.md",
     "docs/edits.md",
     "docs/references.md",
     "docs/exchange.md",

@@ -38,9 +38,9 @@ fn is_total(cells: &[String]) -> bool {
 impl Sheet {
     /// The separator and the header are those that give the most cells for which `is_column` holds.
     pub fn parse(text: &str, is_column: impl Fn(&str) -> bool) -> Result<Self> {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        super::check_pieces(text.matches([',', ';', '\t', '|', '\n']), "cells")?;
         let candidates = [b',', b';', b'\t', b'|'].into_iter().flat_map(|separator| {
-            records(&text, separator).take(HEADER_WITHIN).map(move |(line, cells)| (separator, line, cells))
+            records(text, separator).take(HEADER_WITHIN).map(move |(line, cells)| (separator, line, cells))
         });
         let rank = |(_, line, cells): &(u8, u64, Vec<String>)| {
             let known = cells.iter().filter(|cell| is_column(cell)).count();
@@ -50,7 +50,7 @@ impl Sheet {
             Error::input("bad_rows", "it is empty").hint("give it a header and one row for each variant")
         })?;
         let separator = if header.len() == 1 { NO_SEPARATOR } else { separator };
-        let mut rows: Vec<_> = records(&text, separator).filter(|(at, _)| *at > line).collect();
+        let mut rows: Vec<_> = records(text, separator).filter(|(at, _)| *at > line).collect();
         let unnamed = |cells: &[String]| {
             cells
                 .iter()

@@ -39,7 +39,7 @@ fn merge_text(document: &str, ours: &str) -> String {
 /// The same for one key of a JSON object.
 fn merge_json(document: &str, key: &str, ours: &Value) -> Option<String> {
     let mut fields: Map<String, Value> =
-        if document.trim().is_empty() { Map::new() } else { serde_json::from_str(document).ok()? };
+        if document.trim().is_empty() { Map::new() } else { textfile::parse_json(document).ok()? };
     let seal_key = format!("{key}_checksum");
     if let Some(earlier) = fields.get(key).cloned() {
         if earlier == *ours {
@@ -69,7 +69,7 @@ impl Project {
     fn keep(&self, name: &str, merge: impl Fn(&str) -> Option<String>) -> Result<()> {
         let (_lock, path) = (self.lock()?, self.place_for(&self.dir.join(name))?);
         let found = match path.symlink_metadata() {
-            Ok(metadata) => textfile::read(&path).ok().filter(|_| metadata.is_file()),
+            Ok(metadata) => textfile::read_verbatim(&path).ok().filter(|_| metadata.is_file()),
             Err(_) => Some(String::new()),
         };
         let changed = found.and_then(|found| merge(&found).filter(|merged| *merged != found));

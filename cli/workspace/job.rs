@@ -145,6 +145,8 @@ impl Project {
         let _project_lock = self.lock()?;
         let Ok(Some(lock)) = Lock::try_existing(&self.job_dir(id).join("lock")) else { return Ok(None) };
         let Some((card, steps)) = self.read_job(id)? else { return Ok(None) };
+        // The job may have come with a project from elsewhere, and its files are sent to providers.
+        disk::files(&self.job_dir(id))?.iter().try_for_each(|file| self.check_link(file))?;
         let mut job = Job { project: self.clone(), rows: self.rows_of(&card)?, card, steps, _lock: lock };
         job.record(Step::Adopted { in_passing })?;
         Ok(Some(job))

@@ -13,6 +13,8 @@ use crate::error::Result;
 use crate::hash::Hash;
 use crate::platform;
 
+const LONGEST_LINE: u64 = 16 << 20;
+
 #[derive(Clone)]
 pub struct Journal(pub PathBuf);
 
@@ -47,11 +49,17 @@ impl Journal {
         let Some(mut file) = self.open()? else { return Ok(0) };
         let mut offset = file.seek(SeekFrom::Start(range.start))?;
         let (mut reader, mut line) = (BufReader::with_capacity(64 << 10, file), Vec::new());
-        while offset < range.end && reader.read_until(b'\n', &mut line)? > 0 {
+        while offset < range.end && (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
+            // What is kept of a longer line does not parse, so it counts as damaged.
+            let skipped = if line.ends_with(b"\n") || (line.len() as u64) < LONGEST_LINE {
+                0
+            } else {
+                (&mut reader).take(range.end - offset).skip_until(b'\n')?
+            };
             if let Some(content) = content(&line) {
                 visit(offset, content)?;
             }
-            offset += line.len() as u64;
+            offset += (line.len() + skipped) as u64;
             line.clear();
         }
         Ok(offset)
@@ -103,9 +111,10 @@ impl Journal {
                     Err(_) => damaged += 1,
                 }
             }
-            if entries.len() == count || start == 0 {
+            let too_long = bytes.get(..LONGEST_LINE as usize).is_some_and(|first| !first.contains(&b'\n'));
+            if entries.len() == count || start == 0 || too_long {
                 entries.reverse();
-                return Ok((entries, damaged));
+                return Ok((entries, damaged + u64::from(too_long && start > 0)));
             }
             window *= 4;
         }

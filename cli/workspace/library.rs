@@ -170,7 +170,7 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     let mut fields: serde_json::Map<String, Value> = textfile::parse_json(text)?;
     let version = fields.shift_remove("version").and_then(|version| version.as_u64()).unwrap_or(1);
     check_version(version.try_into().unwrap_or(u32::MAX), FORMAT)?;
-    textfile::parse_json(&format!("{:#}", Value::Object(fields)))
+    textfile::from_value(fields.into()).map_err(|error| textfile::locate(error, text, None))
 }
 
 /// `dir/name`, for a name that cannot lead out of it.
@@ -201,6 +201,9 @@ impl Project {
         let shared = self.workspace.shelf(noun);
         let own = Shelf { dir: self.dir.join(PROJECT_COPY).join(noun.many()), ..self.workspace.shelf(noun) };
         let Some(shelf) = [&shared, &own].into_iter().find(|shelf| shelf.has(id)) else { return Ok(None) };
+        if !shared.has(id) {
+            self.check_link(&own.record_path(id))?;
+        }
         let mut record: T = shelf.get(id)?;
         record.check().map_err(|error| error.at(shelf.record_path(id).display()))?;
         let mut files = vec![(shared.record_path(id), own.record_path(id))];

@@ -207,7 +207,7 @@ impl Text {
         if !path.exists() {
             return Ok(Self { was: None, now: None, bom: false, crlf: false });
         }
-        let (text, bytes) = (textfile::read(path)?, fs_err::read(path)?);
+        let (text, bytes) = (textfile::read_verbatim(path)?, fs_err::read(path)?);
         if !bytes.ends_with(text.as_bytes()) {
             return Err(Error::input("bad_encoding", "the text is in UTF-16, which agents do not read")
                 .hint("save the file as UTF-8"));

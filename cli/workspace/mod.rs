@@ -88,7 +88,7 @@ impl Workspace {
 
     pub fn project(&self, id: &Id) -> Result<Project> {
         if let Some(project) = self.find_project(id) {
-            return Ok(project);
+            return project.check_links().map(|()| project);
         }
         let known = self.projects()?;
         let meant = nearest(id, known.iter().map(|project| &*project.id));

@@ -14,6 +14,24 @@ use crate::money::Usd;
 use crate::scenario::Scenario;
 
 const BRIEF: &str = "BRIEF.md";
+/// What verbs open by a fixed name. All else is resolved by [`Project::own_file`] or [`Project::place_for`].
+const FIXED_NAMES: [&str; 15] = [
+    ".lock",
+    ".jobs",
+    "assets",
+    "render",
+    "render/.cuts",
+    "export",
+    "logs",
+    "logs/generations.jsonl",
+    "logs/user-prompts.jsonl",
+    "logs/user-assets.jsonl",
+    "scenario.json",
+    "project.json",
+    "prd.json",
+    "progress.txt",
+    "archive",
+];
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -63,7 +81,7 @@ impl Project {
     /// Gives a new project the brief and the cap of the one that it is made from.
     pub fn begin_as(&self, from: &Self, batch: Option<&Id>) -> Result<()> {
         self.write_identity(batch.cloned())?;
-        self.begin(from.brief().as_deref(), Some(from.manifest()?.budget()))
+        self.begin(from.checked_brief()?.as_deref(), Some(from.manifest()?.budget()))
     }
 
     /// The id of the brand that its scenario names.
@@ -73,19 +91,29 @@ impl Project {
         Some(if name.is_ascii() { Id::slug(name).to_string() } else { name.into() })
     }
 
+    /// For where the brief is only a label, and one that cannot be read should stop nothing.
     pub fn brief(&self) -> Option<String> {
-        let brief = crate::textfile::read(&self.own_file(BRIEF).ok()?).ok()?;
-        Some(brief.trim().to_owned()).filter(|brief| !brief.is_empty())
+        self.checked_brief().ok()?
     }
 
-    /// An earlier brief is kept in `history/`.
+    pub fn checked_brief(&self) -> Result<Option<String>> {
+        let path = self.dir.join(BRIEF);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let brief = crate::textfile::read(&self.own_file(BRIEF)?).map_err(|error| error.at(path.display()))?;
+        Ok(Some(brief.trim().to_owned()).filter(|brief| !brief.is_empty()))
+    }
+
+    /// An earlier brief is kept in `history/`, even one that cannot be read.
     pub fn set_brief(&self, brief: &str) -> Result<()> {
         let brief = brief.trim();
+        let differs = self.checked_brief().map_or(true, |earlier| earlier.is_some_and(|earlier| earlier != brief));
+        if differs && self.own_file(BRIEF).is_ok() {
+            self.lock().and_then(|_lock| self.keep_version("BRIEF", "md"))?;
+        }
         if brief.is_empty() {
             return self.write(BRIEF, "").map(drop);
-        }
-        if self.brief().is_some_and(|earlier| earlier != brief) {
-            self.lock().and_then(|_lock| self.keep_version("BRIEF", "md"))?;
         }
         self.write(BRIEF, &format!("{brief}\n"))?;
         self.note(Log::UserPrompts, json!({ "text": brief, "stage": "brief" }))
@@ -149,6 +177,7 @@ impl Project {
                 Error::input("not_found", format!("project `{}` was deleted", self.id)).hint("ralphy project list")
             );
         }
+        self.check_links()?;
         Lock::take(&self.dir.join(".lock"))
     }
 
@@ -214,11 +243,23 @@ impl Project {
     /// Gives `path` back, unless a link in a project from elsewhere would lead a write to it outside.
     pub(super) fn place_for(&self, path: &Path) -> Result<PathBuf> {
         let existing = path.ancestors().skip(1).find(|dir| dir.symlink_metadata().is_ok()).unwrap_or(path);
-        if existing.canonicalize()?.starts_with(self.dir.canonicalize()?) {
-            return Ok(path.into());
+        self.check_link(existing).map(|()| path.into())
+    }
+
+    /// Refuses a project in which a link would lead our own reads and writes outside it.
+    pub fn check_links(&self) -> Result<()> {
+        let mut links = FIXED_NAMES.iter().map(|name| self.dir.join(name)).filter(|path| path.is_symlink());
+        links.try_for_each(|link| self.check_link(&link))
+    }
+
+    /// A link to nothing fails too: opening it could create its target.
+    pub(super) fn check_link(&self, path: &Path) -> Result<()> {
+        let dir = self.dir.canonicalize()?;
+        if path.canonicalize().is_ok_and(|real| real.starts_with(dir)) {
+            return Ok(());
         }
-        Err(Error::input("outside_project", format!("{} leads outside the project", existing.display()))
-            .hint("replace the link with a folder"))
+        Err(Error::input("outside_project", format!("{} leads outside the project", path.display()))
+            .hint("remove the link, or put a copy of what it names in its place"))
     }
 
     /// Writes a document in one step.

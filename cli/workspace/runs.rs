@@ -171,5 +171,5 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     }
     let value: Value = textfile::read_json(path)?;
     check_version(value["version"].as_u64().unwrap_or(0) as u32, FORMAT).map_err(|error| error.at(path.display()))?;
-    textfile::parse_json(&value.to_string()).map(Some).map_err(|error| error.at(path.display()))
+    textfile::from_value(value).map(Some).map_err(|error| error.at(path.display()))
 }

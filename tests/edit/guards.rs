@@ -1,7 +1,6 @@
 //! A media file is only media: it names nothing else, and past a limit it is refused on its header.
 
 use std::net::TcpListener;
-use std::process::Command;
 
 use base64::Engine;
 
@@ -63,15 +62,6 @@ fn a_drawing_shows_what_it_embeds_and_nothing_that_it_names() {
     studio.run("probe entity.svg").fails(2, "bad_media");
 }
 
-/// With 1 GiB of address space for each process.
-fn capped(studio: &Studio, line: &str) -> Run {
-    let mut command = Command::new("sh");
-    command
-        .args(["-c", "ulimit -v 1048576; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_ralphy")])
-        .args(shlex::split(line).unwrap());
-    command.current_dir(&studio.dir).env_clear().envs(studio.env.iter().cloned()).output().unwrap().into()
-}
-
 /// `file` with `bytes` written at `offset` from each `marker`.
 fn patched(mut file: Vec<u8>, marker: &[u8], offset: usize, bytes: &[u8]) -> Vec<u8> {
     let places: Vec<usize> = (0..file.len()).filter(|at| file[*at..].starts_with(marker)).collect();
@@ -96,7 +86,7 @@ fn what_is_past_a_limit_is_refused_in_little_memory() {
     studio.record("-f lavfi -i color=black:s=12000x12000,format=monob -frames:v 1 wide.png");
     for name in ["wide.jpg", "wide.png", "wide.gif", "wide.heic", "wide.svg", "holds-wide.svg"] {
         says(
-            &capped(&studio, &format!("image convert p {name} --format png")).fails(2, "too_large"),
+            &studio.capped(&format!("image convert p {name} --format png")).fails(2, "too_large"),
             &["128 megapixels"],
         );
     }
@@ -110,7 +100,7 @@ fn what_is_past_a_limit_is_refused_in_little_memory() {
     {
         READERS
             .iter()
-            .for_each(|line| says(&capped(&studio, &line.replace('F', name)).fails(2, "too_large"), &[name, limit]));
+            .for_each(|line| says(&studio.capped(&line.replace('F', name)).fails(2, "too_large"), &[name, limit]));
     }
     assert!(studio.rows().is_empty());
 }

@@ -140,6 +140,15 @@ impl Studio {
         Run::of(self.spawn(line))
     }
 
+    /// With 1 GiB of address space for each process.
+    pub fn capped(&self, line: &str) -> Run {
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", "ulimit -v 1048576; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_ralphy")])
+            .args(shlex::split(line).unwrap());
+        command.current_dir(&self.dir).env_clear().envs(self.env.iter().cloned()).output().unwrap().into()
+    }
+
     #[track_caller]
     pub fn ok(&self, line: &str) -> Value {
         self.run(line).ok()
@@ -196,7 +205,11 @@ impl Studio {
 
     /// Every file of the home and the workspace, with its content.
     pub fn snapshot(&self) -> Vec<(PathBuf, Vec<u8>)> {
-        let (mut files, mut dirs) = (Vec::new(), vec![self.dir.clone()]);
+        self.snapshot_of(&self.dir)
+    }
+
+    pub fn snapshot_of(&self, dir: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+        let (mut files, mut dirs) = (Vec::new(), vec![dir.to_owned()]);
         while let Some(dir) = dirs.pop() {
             for path in std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
                 if path.is_dir() { dirs.push(path) } else { files.push((path.clone(), std::fs::read(path).unwrap())) }

@@ -134,8 +134,7 @@ impl<'a> Loop<'a> {
     }
 
     fn brief(&self, given: Option<String>, earlier: Option<&State>) -> Result<String> {
-        let file = self.place.dir.join("BRIEF.md");
-        let written = file.exists().then(|| textfile::read(&file).map_err(|error| error.at(file.display())));
+        let written = self.place.dir.join("BRIEF.md").exists().then(|| self.place.read("BRIEF.md"));
         let earlier = earlier.and_then(|state| state.plan["description"].as_str()).map(String::from);
         let brief = [given, written.transpose()?, earlier].into_iter().flatten().find(|brief| !brief.trim().is_empty());
         brief.map(|brief| brief.trim().replace("\r\n", "\n")).ok_or_else(|| {
@@ -147,11 +146,7 @@ impl<'a> Loop<'a> {
         let run = Run::named(self.context, Run::new_id("loop"));
         run.set_cap(budget)?;
         // The playbooks read the brief from there.
-        let mut outdated = self
-            .place
-            .project
-            .iter()
-            .filter(|project| project.brief().is_none_or(|its| its.replace('\r', "") != brief));
+        let mut outdated = self.place.project.iter().filter(|project| project.brief().is_none_or(|its| its != brief));
         outdated.try_for_each(|project| project.set_brief(brief))?;
         runs::write(&self.place.dir.join(PROGRESS), "")?;
         runs::write(&prd::path(&self.place), format!("{:#}\n", prd::first(&self.place, &run.id, brief)))?;

@@ -30,7 +30,7 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result<Report> {
         let (context, workspace) = (&context.tally(), &context.workspace);
         let (reference, known) = (research::measured(context, &self.id)?, workspace.project(&self.project).ok());
-        let brief = known.as_ref().and_then(|project| project.brief());
+        let brief = known.as_ref().map_or(Ok(None), |project| project.checked_brief())?;
         let topic = self.topic.or(brief).filter(|topic| !topic.trim().is_empty());
         let subject = topic.as_ref().map(|topic| excerpt(topic, 200));
         let mut remix = Remix::new(&reference, subject.as_deref().map(|subject| subject.trim_end_matches('.')))?;

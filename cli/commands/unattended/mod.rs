@@ -85,8 +85,10 @@ pub struct Budget {
 }
 
 fn project_for(context: &Context, id: &Id, brief: &str, budget: Option<Usd>) -> Result<Project> {
-    let create = |_| context.workspace.create_project(id, |project| project.begin(Some(brief), budget));
-    context.workspace.project(id).or_else(create)
+    match context.workspace.find_project(id) {
+        Some(project) => Ok(project),
+        None => context.workspace.create_project(id, |project| project.begin(Some(brief), budget)),
+    }
 }
 
 fn report((value, failure): (Value, Option<Error>)) -> Result<Report> {

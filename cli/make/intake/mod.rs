@@ -63,6 +63,7 @@ impl Opening<'_> {
 
     /// Gives a project its scenario. One that it had is kept in its history.
     pub fn plan(&self, project: &Project) -> Result<()> {
+        self.template.parsed(&project.workspace)?;
         let (brief, mut scenario) = (Brief::read(self.brief), self.template.scenario.clone());
         for (name, value) in brief.settings.iter().chain(&self.settings) {
             field::set(&mut scenario, name, value.clone())?;

@@ -11,6 +11,7 @@ use crate::generate::Survey;
 use crate::id::Id;
 use crate::plan::{Plan, Supply, mentions, stems};
 use crate::scenario::{Scenario, field};
+use crate::textfile;
 use crate::workspace::{Enclosures, Noun, Project, Workspace, library};
 
 macro_rules! shipped {
@@ -112,8 +113,17 @@ impl Template {
         self.scenario["variables"].as_object().into_iter().flatten()
     }
 
+    /// A fault in one of the workspace's own is told by its file and line.
+    pub(super) fn parsed(&self, workspace: &Workspace) -> Result<Scenario> {
+        let path = workspace.shelf(Noun::Template).record_path(&self.id);
+        Scenario::of(&self.scenario).map_err(|error| match textfile::read(&path) {
+            Ok(text) => textfile::locate(error, &text, Some("scenario")).at(path.display()),
+            Err(_) => error,
+        })
+    }
+
     pub(super) fn copy_files(&self, project: &Project) -> Result<()> {
-        let (shelf, plan) = (project.workspace.shelf(Noun::Template), Plan::new(Scenario::of(&self.scenario)?)?);
+        let (shelf, plan) = (project.workspace.shelf(Noun::Template), Plan::new(self.parsed(&project.workspace)?)?);
         let mut names = plan.files().filter(|_| self.folder.is_some());
         names
             .try_for_each(|name| project.workspace.publish_copy(&shelf.file(&self.id, name)?, &project.new_file(name)?))
@@ -122,8 +132,7 @@ impl Template {
     /// A project's scenario, with its files and the takes that were added to it by hand.
     pub fn of_project(project: &Project, files: &mut Enclosures) -> Result<Self> {
         let (survey, manifest) = (Survey::of(project, true)?, project.manifest()?);
-        let (mut scenario, mut places): (Value, _) =
-            (crate::textfile::read_json(&project.scenario_path())?, Vec::new());
+        let (mut scenario, mut places): (Value, _) = (textfile::read_json(&project.scenario_path())?, Vec::new());
         for want in &Plan::new(project.scenario()?)?.wants {
             let brought = manifest
                 .current(&want.slot)
