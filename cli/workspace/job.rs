@@ -202,6 +202,8 @@ impl Job {
         let _project_lock = self.project.lock()?;
         // The card goes first, so that a half-deleted job is never resumed.
         disk::remove(&self.project.job_journal(&self.card.id).0)?;
+        // Some file systems keep a folder while a file in it is open.
+        drop(self._lock);
         let _ = fs_err::remove_dir_all(self.project.job_dir(&self.card.id));
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::error::Result;
 
 pub struct Scratch {
     dir: PathBuf,
-    _lock: Lock,
+    lock: Option<Lock>,
 }
 
 impl Scratch {
@@ -21,7 +21,7 @@ impl Scratch {
             }
         }
         let dir = parent.join(format!("{:016x}", fastrand::u64(..)));
-        Ok(Self { _lock: Lock::take(&dir.join(".lock"))?, dir })
+        Ok(Self { lock: Some(Lock::take(&dir.join(".lock"))?), dir })
     }
 
     pub fn path(&self, name: impl Display) -> PathBuf {
@@ -37,6 +37,8 @@ impl AsRef<Path> for Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
+        // Some file systems keep a folder while a file in it is open.
+        drop(self.lock.take());
         let _ = fs_err::remove_dir_all(&self.dir);
     }
 }
