@@ -8,11 +8,11 @@ use crate::support::*;
 fn playbooks_are_served_by_name_or_by_link() {
     let studio = Studio::new();
     let listed = studio.ok("playbook list")["playbooks"].take();
-    let for_contributors = ["docs/architecture.md", "docs/performance.md"];
+    let not_for_agents = ["docs/architecture.md", "docs/install.md", "docs/performance.md"];
     for folder in ["playbooks", "docs"] {
         for entry in std::fs::read_dir(repository().join(folder)).unwrap().map(Result::unwrap) {
             let file = format!("{folder}/{}", entry.file_name().display());
-            let wanted = file.ends_with(".md") && !for_contributors.contains(&&*file);
+            let wanted = file.ends_with(".md") && !not_for_agents.contains(&&*file);
             assert_eq!(
                 list(&column(&listed, "file")).contains(&json!(file)),
                 wanted,
