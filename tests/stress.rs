@@ -43,12 +43,23 @@ fn verb(chance: &mut fastrand::Rng, project: &str) -> String {
     chance.choice(verbs).unwrap()
 }
 
+/// Containers, chroots and macOS give a process no mounts of its own.
+static CAN_MOUNT: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+    let can = Command::new("unshare").args(["-rm", "true"]).output().is_ok_and(|output| output.status.success());
+    if !can {
+        // Unlike `eprintln!`, this shows when the test passes.
+        let note = b"`unshare -rm` does not work here, so the stress test has no read-only folders\n";
+        std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
+    }
+    can
+});
+
 /// The command as it is, or where no file can grow past a few blocks, or with one folder read-only.
 fn hindered(studio: &Studio, chance: &mut fastrand::Rng, project: &str, line: &str) -> Command {
     let folders = ["assets", "logs", "", "../../.ralph"].map(|folder| studio.at(&format!("../{project}/{folder}")));
     let (wrapper, before): (&[&str], _) = match chance.u8(..8) {
         0 => (&["sh"], format!("trap '' XFSZ; ulimit -f {}", chance.choice([0, 1, 8, 40, 200]).unwrap())),
-        1 => (
+        1 if *CAN_MOUNT => (
             &["unshare", "-rm", "sh"],
             format!("mount --bind -o ro {0} {0}", chance.choice(folders).unwrap().display()),
         ),

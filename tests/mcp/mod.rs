@@ -16,7 +16,7 @@ const TOOL_LIST_BYTES: usize = 14_000;
 
 #[test]
 fn the_official_client_takes_a_project_from_creation_to_a_video() {
-    let python = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../tools/mcp/bin/python");
+    let python = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools/mcp/bin/python");
     assert!(python.exists(), "scripts/test installs the MCP client");
     let (studio, _providers) = Studio::unjudged();
     // The handshake of most clients today, and the stateless protocol that follows it.

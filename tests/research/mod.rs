@@ -10,7 +10,7 @@ use crate::support::{Studio, media};
 
 /// Where `scripts/test` installs yt-dlp and OpenTimelineIO.
 pub fn tools() -> PathBuf {
-    let tools = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../tools/exchange/bin");
+    let tools = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools/exchange/bin");
     assert!(tools.join("yt-dlp").exists(), "run scripts/test, which installs the Python tools");
     tools
 }
