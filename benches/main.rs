@@ -1,6 +1,8 @@
 //! Times the release binary against loopback providers: `cargo bench -- [NAME]...`. docs/performance.md has the figures.
 #![expect(clippy::disallowed_methods, clippy::print_stdout)]
 
+#[cfg(feature = "temporal")]
+mod farm;
 mod making;
 mod scale;
 #[expect(dead_code, unused_imports)]
@@ -22,16 +24,20 @@ fn median(runs: usize, mut measure: impl FnMut() -> f64) -> f64 {
 }
 
 fn main() {
-    let all: [(&str, fn()); 6] = [
+    let all: &[(&str, fn())] = &[
         ("chain", making::chain),
         ("variants", making::variants),
         ("verbs", scale::verbs),
         ("log", scale::long_log),
         ("projects", scale::many_projects),
         ("long", scale::long_cut),
+        #[cfg(feature = "temporal")]
+        ("renders", farm::renders),
+        #[cfg(feature = "temporal")]
+        ("purchases", farm::purchases),
     ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, run) in all.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
+    for (name, run) in all.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
         println!("## {name}");
         run();
     }

@@ -2,12 +2,13 @@
 
 use std::{fmt, io};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Exit codes. Of several failures, the one declared first decides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Exit {
     Interrupted,
     Bug,
@@ -41,11 +42,14 @@ pub struct Error {
     pub code: &'static str,
     pub message: String,
     pub hint: Option<String>,
+    /// A provider was busy or out of reach, and trying again later cannot pay twice.
+    #[serde(skip)]
+    pub transient: bool,
 }
 
 impl Error {
     pub fn new(exit: Exit, code: &'static str, message: impl Into<String>) -> Self {
-        Self { exit, code, message: message.into(), hint: None }
+        Self { exit, code, message: message.into(), hint: None, transient: false }
     }
 
     pub fn input(code: &'static str, message: impl Into<String>) -> Self {
@@ -85,7 +89,8 @@ impl Error {
         errors.sort_by_key(|error| error.exit);
         errors.dedup_by(|a, b| a.message == b.message);
         let message = errors.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; ");
-        errors.into_iter().next().map(|gravest| Self { message, ..gravest })
+        let transient = errors.iter().all(|error| error.transient);
+        errors.into_iter().next().map(|gravest| Self { message, transient, ..gravest })
     }
 
     /// Fails with all of `errors` at once, if there are any.

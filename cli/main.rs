@@ -10,6 +10,7 @@ mod edit;
 mod embedded;
 mod error;
 mod exchange;
+mod farm;
 mod gates;
 mod generate;
 mod hash;

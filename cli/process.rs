@@ -42,7 +42,7 @@ pub fn ralphy() -> Result<PathBuf> {
     PATH.get_or_init(|| Ok(std::env::current_exe()?)).clone()
 }
 
-/// For the warden, which exits as the program that it kept did.
+/// For the warden, which exits as the program that it kept did, and a worker that must not write another byte.
 #[expect(clippy::disallowed_methods)]
 pub fn exit(code: i32) -> ! {
     std::process::exit(code)

@@ -26,13 +26,18 @@ pub enum Event<'a> {
 #[derive(Clone)]
 pub struct Progress {
     sink: Arc<dyn Fn(Event) + Send + Sync>,
-    cancelled: Arc<AtomicBool>,
+    /// Any of these stops the work.
+    cancelled: Vec<Arc<AtomicBool>>,
     deadline: Option<Instant>,
 }
 
 impl Progress {
     pub fn new(sink: impl Fn(Event) + Send + Sync + 'static, cancelled: Arc<AtomicBool>) -> Self {
-        Self { sink: Arc::new(sink), cancelled, deadline: None }
+        Self { sink: Arc::new(sink), cancelled: vec![cancelled], deadline: None }
+    }
+
+    pub fn or_stopped_by(&self, flag: Arc<AtomicBool>) -> Self {
+        Self { cancelled: self.cancelled.iter().cloned().chain([flag]).collect(), ..self.clone() }
     }
 
     /// The same reporter, which also stops after `seconds`.
@@ -54,7 +59,7 @@ impl Progress {
 
     /// Fails once nothing new may be started.
     pub fn check(&self) -> Result<()> {
-        if self.cancelled.load(Ordering::Relaxed) {
+        if self.cancelled.iter().any(|flag| flag.load(Ordering::Relaxed)) {
             Err(Error::new(Exit::Interrupted, "interrupted", "interrupted").hint("run the same command to carry on"))
         } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             Err(Error::new(Exit::Running, "still_running", "the time limit was reached"))

@@ -50,4 +50,14 @@ python_tools() {
   "$dir/bin/pip" install --quiet "$@" >&2
 }
 
+# Puts Temporal's server and nginx from conda-forge at the end of PATH. Fails if there is no conda client.
+temporal_tools() {
+  local dir=$target/tools/temporal conda
+  if [ ! -x "$dir/bin/temporal" ]; then
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+    "$conda" create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge temporalio-cli nginx >&2 || exit
+  fi
+  export PATH=$PATH:$dir/bin
+}
+
 export ralphy

@@ -53,6 +53,7 @@ fn variants_buy_store_and_encode_what_they_share_once() {
     let posts = ["/with-timestamps", "/images", "/videos", "/music"].map(|ending| providers.posts(ending).len());
     assert_eq!((posts, &providers.last("/videos")["duration"]), ([5, 2, 1, 1], &json!(5)));
     assert!(number(&providers.last("/music")["music_length_ms"]) / 1000.0 > number(&run["variants"][2]["duration_s"]));
+    assert_eq!(run["cost_usd"], run["spent_usd"]);
     assert_eq!(run["spent_usd"], studio.ok("cost --by batch")["groups"][0]["total_usd"]);
     for (variant, line) in list(&run["variants"]).iter().zip(["Stop.", "Wait, what?", long]).skip(1) {
         let hook_frames = ((line.len() as f64 * SECONDS_A_LETTER + 0.3) * 24.0).round();
@@ -98,6 +99,30 @@ fn a_killed_run_carries_on_and_a_bad_variant_stops_no_other() {
     says(&run.fails(5, "gate_refused"), &["b-02", "Shrek"]);
     assert_eq!(column(&run.json()["variants"], "ok"), json!([true, false, true]));
     assert_eq!((providers.posts("/videos").len(), &studio.ok("cost b-02")["calls"]), (1, &json!(0)));
+}
+
+#[test]
+fn cancelling_stops_a_run_and_keeps_its_jobs_for_the_next() {
+    let (studio, providers) = Studio::unjudged();
+    let scene = json!({ "id": "a", "duration_s": 0.2, "image": { "prompt": "a loaf" }, "video": { "prompt": "drift" } });
+    studio.scenario(&json!({ "aspect": "1:1", "scenes": [scene] }));
+    rows(&studio, "rows.csv", "a.title\nOne\nTwo\n");
+    studio.ok("batch create --id b --from p --rows rows.csv");
+    assert_eq!(studio.ok("batch cancel b")["cancelled"], json!([]));
+    let state = || studio.ok("batch status b")["run"]["state"].clone();
+    providers.state().job_time = Duration::from_secs(9999);
+    let running = studio.spawn("batch run b");
+    wait_until(|| providers.state().jobs.first().is_some_and(|job| job.polls > 0));
+    assert_eq!(state(), "running");
+    assert_eq!(column(&studio.ok("batch cancel b")["cancelled"], "left"), json!([2]));
+    let cancelled = Run::of(running);
+    cancelled.fails(130, "cancelled");
+    assert_eq!((&cancelled.json()["cost_usd"], state()), (&json!(IMAGE_USD), json!("cancelled")));
+    studio.run("batch run b --timeout 0.3").fails(7, "still_running");
+    assert_eq!(state(), "stopped");
+    providers.state().job_time = Duration::ZERO;
+    studio.ok("batch run b");
+    assert_eq!((providers.posts("/videos").len(), state()), (1, json!("finished")));
 }
 
 #[test]

@@ -13,6 +13,8 @@ mod edit;
 mod editor;
 mod eval;
 mod exchange;
+#[cfg(feature = "temporal")]
+mod farm;
 mod faults;
 mod field_cases;
 mod foreign;

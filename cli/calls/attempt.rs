@@ -161,7 +161,7 @@ impl Attempt<'_> {
         self.job.record(Step::Refused { call: self.id.clone() })?;
         let tries = self.count(|step| matches!(step, Step::Refused { .. }));
         if tries >= SEND_TRIES || asked > Some(LONGEST_RETRY_AFTER) {
-            return self.fail(failure);
+            return self.fail(Failure { error: Error { transient: true, ..failure.error }, ..failure });
         }
         self.context.progress.sleep(backoff(tries as u32, asked))
     }
@@ -189,7 +189,8 @@ impl Attempt<'_> {
                     failures += 1;
                     if failures == POLL_FAILURES || patience == Patience::Glance || error.exit != Exit::Provider {
                         let message = format!("{error} (the job is safe at the provider)");
-                        return Err(Error { message, ..error }.hint(format!("ralphy job wait {}", self.job.project.id)));
+                        let hint = format!("ralphy job wait {}", self.job.project.id);
+ return Err(Error { message, transient: true, ..error }.hint(hint));
                     }
                 }
                 Err(failure) => return self.retry_or_fail(failure).map(|()| true),

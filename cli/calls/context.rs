@@ -34,7 +34,11 @@ impl Context {
     }
 
     pub fn with_timeout(&self, seconds: Option<f64>) -> Self {
-        Self { progress: self.progress.with_timeout(seconds), ..self.clone() }
+        self.with_progress(self.progress.with_timeout(seconds))
+    }
+
+    pub fn with_progress(&self, progress: Progress) -> Self {
+        Self { progress, ..self.clone() }
     }
 
     /// The same context, counting what it logs from zero.

@@ -1,15 +1,15 @@
 use std::path::PathBuf;
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::{Report, library, make};
 use crate::calls::Context;
 use crate::error::{Error, Result};
 use crate::id::Id;
-use crate::make::batch::{self, Batch, Batching};
+use crate::make::batch::{self, Batch, Batching, Order, Run};
 use crate::money::Usd;
-use crate::review;
+use crate::{farm, review};
 use crate::scenario::Aspect;
 use crate::workspace::{Group, Noun};
 
@@ -42,15 +42,21 @@ pub enum Verb {
         /// The most that the batch may spend, over all its runs
         #[arg(long, value_name = "USD")]
         budget: Option<Usd>,
+        /// Have this Temporal server's workers do it, or attach to their run
+        #[arg(long, value_name = "ADDRESS")]
+        temporal: Option<String>,
+        /// The queue that the workers were given, if any
+        #[arg(long, value_name = "NAME", requires = "temporal")]
+        task_queue: Option<String>,
         #[command(flatten)]
         how: make::How,
     },
+    /// Stop a run, here or on workers; calls under way finish
+    #[command(after_help = "Example: ralphy batch cancel hooks")]
+    Cancel(AnyRun),
     /// Set the variants side by side, with cost and verdicts
     #[command(after_help = "Example: ralphy batch status hooks")]
-    Status {
-        #[arg(value_name = "B")]
-        id: Id,
-    },
+    Status(AnyRun),
     /// Write one HTML page of all the variants' cuts
     #[command(after_help = "Example: ralphy batch review hooks")]
     Review {
@@ -83,6 +89,15 @@ pub enum Verb {
     },
 }
 
+#[derive(Args)]
+pub struct AnyRun {
+    #[arg(value_name = "B")]
+    id: Id,
+    // Runs are followed and stopped through the workspace, so a script may pass this or not.
+    #[arg(long = "temporal", hide = true)]
+    _temporal: Option<String>,
+}
+
 impl Verb {
     pub fn run(self, context: &Context) -> Result<Report> {
         let synced = |id: &Id, variants| {
@@ -93,8 +108,16 @@ impl Verb {
         match self {
             Self::Create { id, from, rows } => synced(&id, batch::create(context, &id, &from, &rows)?),
             Self::Sync { id } => synced(&id, batch::sync(context, &id)?),
-            Self::Run { id, budget, how } => run(&context.with_timeout(how.timeout), &id, budget, &how),
-            Self::Status { id } => {
+            Self::Run { id, budget, how, .. } if how.dry_run => quote(context, &id, budget, &how.order(None)),
+            Self::Run { id, budget, temporal, task_queue, how } => {
+                run(&context.with_timeout(how.timeout), &id, budget, temporal.as_deref(), how.order(task_queue))
+            }
+            Self::Cancel(AnyRun { id, .. }) => {
+                let running = Run::all(&context.workspace, &id)?.into_iter().filter(Run::is_running);
+                let cancelled = running.map(|run| run.cancel().and_then(|()| run.summary(&context.workspace)));
+                Report::new(&json!({ "batch": id, "cancelled": cancelled.collect::<Result<Vec<_>>>()? }))
+            }
+            Self::Status(AnyRun { id, .. }) => {
                 let report = Report::new(&review::batch::compare(&context.workspace, &id)?)?;
                 Ok(report
                     .table("variants", &["project", "values", "state", "cost_usd", "duration_s", "verdict", "score"]))
@@ -132,45 +155,35 @@ pub fn page(context: &Context, id: &Id) -> Result<Report> {
     Report::new(&json!({ "batch": id, "path": path.to_string_lossy() }))
 }
 
-fn run(context: &Context, id: &Id, budget: Option<Usd>, how: &make::How) -> Result<Report> {
-    let batching = Batching::plan(context, id, how.scope(), how.dry_run)?;
-    let mut failures: Vec<Error> = batching.refused.iter().map(|(project, error)| error.clone().at(project)).collect();
-    if how.dry_run {
-        let mut report = json!({ "batch": id });
-        make::quote(&mut report, &batching.forecast, batching.fits_caps(budget).is_ok());
-        report["calls"] =
-            batching.forecast.steps.iter().filter(|step| step.action != "reuse").map(|step| json!(step)).collect();
-        report["reused"] = batching.forecast.steps.iter().filter(|step| step.action == "reuse").count().into();
-        return Ok(Report::new(&report)?.failing(summarised(failures)));
-    }
-    if let Some(usd) = budget {
-        context.workspace.ledger()?.set_group_cap(&Group::Batch(id.clone()), usd)?;
-    }
-    let refused = batching.refused.iter().map(|(project, error)| (project.clone(), Err(error.clone())));
-    let mut outcomes: Vec<_> = batching.run()?.into_iter().chain(refused).collect();
-    outcomes.sort_by(|a, b| a.0.cmp(&b.0));
-    failures.clear();
-    let rows = outcomes.iter().map(|(project, outcome)| {
-        let failure =
-            outcome.as_ref().map_or_else(|error| Some(error.clone()), |made| Error::combine(made.failures.clone()));
-        let (made, cut) = (outcome.as_ref().ok(), outcome.as_ref().ok().and_then(|made| made.cut.as_ref()));
-        let row = json!({
-            "project": project, "ok": failure.is_none(), "cost_usd": made.map_or(Usd::ZERO, |made| made.cost_usd),
-            "duration_s": cut.map(|cut| cut.duration_s), "frames_rendered": cut.map(|cut| cut.work.frames_rendered),
-            "path": cut.map(|cut| cut.path.to_string_lossy()),
-            "error": failure.as_ref().map(|error| &error.message), "hint": failure.as_ref().map(|error| &error.hint),
-        });
-        failures.extend(failure.map(|error| error.at(project)));
-        row
-    });
-    let (variants, cap): (Value, _) =
-        (rows.collect(), context.workspace.peek_ledger()?.group_cap(&Group::Batch(id.clone())));
+fn quote(context: &Context, id: &Id, budget: Option<Usd>, order: &Order) -> Result<Report> {
+    let (batching, mut report) = (Batching::plan(context, id, &order.scope(), true)?, json!({ "batch": id }));
+    make::quote(&mut report, &batching.forecast, batching.fits_caps(&context.workspace, id, budget).is_ok());
+    let (reused, calls): (Vec<_>, Vec<_>) = batching.forecast.steps.iter().partition(|step| step.action == "reuse");
+    (report["calls"], report["reused"]) = (json!(calls), reused.len().into());
+    let failures = batching.refused.into_iter().map(|(project, error)| error.at(project));
+    Ok(Report::new(&report)?.failing(summarised(failures.collect())))
+}
+
+fn run(context: &Context, id: &Id, budget: Option<Usd>, temporal: Option<&str>, order: Order) -> Result<Report> {
+    let (workspace, group) = (&context.workspace, Group::Batch(id.clone()));
+    Batch::open(workspace, id)?;
+    let set_cap = || budget.map_or(Ok(()), |usd| workspace.ledger()?.set_group_cap(&group, usd));
+    let (run, unfinished) = match temporal {
+        Some(address) => farm::run(context, address, id, order, set_cap)?,
+        None => {
+            let (run, _attended) = set_cap().and_then(|()| Run::begin(workspace, id, order))?;
+            let unnoted = run.work(context)?.into_iter().min_by_key(|error| error.exit);
+            (run, unnoted.unwrap_or_else(|| Error::bug("a variant has no outcome")))
+        }
+    };
+    let (variants, cap) = (run.report(context, unfinished)?, workspace.peek_ledger()?.group_cap(&group));
     let report = json!({
-        "batch": id, "cost_usd": outcomes.iter().flat_map(|(_, made)| made).map(|made| made.cost_usd).sum::<Usd>(),
+        "batch": id, "cost_usd": variants.iter().map(|variant| variant.cost_usd).sum::<Usd>(),
         "spent_usd": cap.spent_usd, "budget_usd": cap.cap_usd, "variants": variants,
     });
+    let failures = variants.into_iter().filter_map(|variant| Some(variant.failure?.at(variant.project)));
     let columns = &["project", "ok", "cost_usd", "duration_s", "frames_rendered", "error"];
-    Ok(Report::new(&report)?.table("variants", columns).failing(summarised(failures)))
+    Ok(Report::new(&report)?.table("variants", columns).failing(summarised(failures.collect())))
 }
 
 /// The gravest failure in full. Hundreds of variants may fail alike, and the report has each.

@@ -86,6 +86,7 @@ impl Arguments {
                 fps: self.fps.map(|fps| fps.0),
                 quality,
                 hardware,
+                any_machine: false,
                 scene: self.scene.clone(),
                 frame_s: self.frame,
                 out,

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::gates;
 use crate::generate::Survey;
 use crate::id::Id;
+use crate::make::batch::Order;
 use crate::make::{self, Forecast, Made, Making, Scope};
 
 // What `make` and `batch run` share.
@@ -48,13 +49,13 @@ enum Stage {
 }
 
 impl How {
-    pub fn scope(&self) -> Scope {
-        Scope {
+    pub fn order(&self, task_queue: Option<String>) -> Order {
+        Order {
             draft: self.draft,
             stills_only: self.until.is_some(),
             ceiling: self.permissions.max_usd,
             no_ref_consent: self.permissions.no_ref_consent.clone(),
-            ..Scope::default()
+            task_queue,
         }
     }
 }
@@ -68,7 +69,7 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result<Report> {
         let (project, context) = (&self.project.open(context)?, &context.with_timeout(self.how.timeout));
         let survey = &Survey::of(project, self.how.dry_run)?;
-        let scope = &Scope { redo: self.redo, scenes: self.scenes, ..self.how.scope() };
+        let scope = &Scope { redo: self.redo, scenes: self.scenes, in_batch: false, ..self.how.order(None).scope() };
         let making = Making { context, project, survey, scope };
         if self.how.dry_run {
             let (forecast, mut report) = (make::forecast(&making)?, json!({ "project": project.id }));

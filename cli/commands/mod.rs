@@ -30,6 +30,7 @@ mod studio;
 mod template;
 mod unattended;
 mod voice;
+mod worker;
 mod workspace;
 
 use std::path::PathBuf;
@@ -81,6 +82,9 @@ pub enum Command {
     /// Make many variants of a project from a spreadsheet
     #[command(subcommand)]
     Batch(batch::Verb),
+    /// Work on batches that Temporal hands out
+    #[command(after_help = "Example: ralphy worker --temporal localhost:7233")]
+    Worker(worker::Arguments),
     /// Scenarios with variables, to start from
     #[command(subcommand)]
     Template(template::Verb),
@@ -156,6 +160,7 @@ impl Command {
             Self::Status(project) => Report::new(&crate::make::status(&project.open(context)?)?),
             Self::New(arguments) => arguments.run(context),
             Self::Batch(verb) => verb.run(context),
+            Self::Worker(arguments) => arguments.run(context),
             Self::Template(verb) => verb.run(context),
             Self::Brand(verb) => verb.run(context),
             Self::Persona(verb) => verb.run(context),

@@ -9,6 +9,7 @@ pub enum Power {
     Settings,
     Deletion,
     Launching,
+    Farming,
 }
 
 impl Power {
@@ -25,6 +26,7 @@ impl Power {
             | ["loop", "init" | "run" | "fix"]
             | ["recipe", "run"]
             | ["team", _] => Some(Self::Launching),
+            ["worker"] => Some(Self::Farming),
             _ => None,
         }
     }
@@ -34,6 +36,7 @@ impl Power {
         match name {
             "budget" => Some(Self::Caps),
             "bypass" | "allow-tool" => Some(Self::Settings),
+            "temporal" | "task-queue" => Some(Self::Farming),
             _ => None,
         }
     }
@@ -44,6 +47,7 @@ impl Power {
             Self::Settings => "changes settings, keys or permissions",
             Self::Deletion => "deletes",
             Self::Launching => "launches agents or shells",
+            Self::Farming => "shares work with other machines",
         };
         Error::input(
             "refused_in_run",

@@ -18,6 +18,7 @@ mod video;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::LazyLock;
 
 pub use painter::blurred;
 pub use record::{CutRecord, SceneRecord};
@@ -52,6 +53,8 @@ pub struct Render<'a> {
     project: &'a Project,
     timeline: &'a Timeline,
     progress: &'a Progress,
+    /// Holds the takes, beside which it lies.
+    _pins: Scratch,
     scratch: Scratch,
     cache: Cache,
     sources: Sources,
@@ -60,6 +63,9 @@ pub struct Render<'a> {
     /// This build and this ffmpeg.
     tools: Hash,
 }
+
+/// Read once: an upgrade may replace the file under a worker or an MCP server.
+static OWN_BUILD: LazyLock<Result<Hash>> = LazyLock::new(|| Ok(Hash::of_installed(&crate::process::ralphy()?)?));
 
 fn off_spec(why: &str) -> Error {
     Error::gate("off_spec", format!("the cut is off spec: {why}")).hint("ralphy doctor")
@@ -74,11 +80,11 @@ impl<'a> Render<'a> {
         progress: &'a Progress,
     ) -> Result<Self> {
         ffmpeg::require()?;
-        let (scratch, canvas) = (project.workspace.scratch()?, timeline.canvas);
+        let (pins, scratch, canvas) = (project.workspace.scratch()?, project.workspace.cache_scratch()?, timeline.canvas);
         let books = project.books()?;
         let mut files = HashMap::new();
         for (hash, (slot, take)) in &timeline.takes {
-            let path = scratch.path(format!("take-{hash}"));
+            let path = pins.path(format!("take-{hash}"));
             books.pin(slot, take.take, &path)?;
             files.insert(hash.clone(), path);
         }
@@ -88,11 +94,12 @@ impl<'a> Render<'a> {
             false => Encoding::software(canvas.width, canvas.height, canvas.fps, quality),
         };
         let tools =
-            Hash::of(&(env!("CARGO_PKG_VERSION"), Hash::of_installed(&std::env::current_exe()?)?, ffmpeg::identity()?));
+            Hash::of(&(env!("CARGO_PKG_VERSION"), OWN_BUILD.clone()?, ffmpeg::identity()?));
         Ok(Self {
             project,
             timeline,
             progress,
+            _pins: pins,
             scratch,
             cache: project.workspace.cache(),
             sources: Sources::new(files),
@@ -135,6 +142,22 @@ impl<'a> Render<'a> {
         })
     }
 
+    fn content(&self, range: &Range<i64>) -> Hash {
+        let (timeline, is_marked) = (self.timeline, self.timeline.holds_generated_material());
+        let (segments, Encoding { width, height, fps, codec, .. }) = (segment::split(timeline, range.clone(), false), &self.encoding);
+        let coding = (width, height, fps, codec, self.quality as u8);
+        Hash::of(&(env!("CARGO_PKG_VERSION"), segments, &timeline.cues, range, coding, is_marked))
+    }
+
+    /// Whether `target` is these frames, as this release made them on any machine.
+    pub fn is_held_by(&self, range: &Range<i64>, target: &Path) -> bool {
+        self.project.cut_record::<CutRecord>(target).is_some_and(|known| known.content == Some(self.content(range)))
+    }
+
+    pub fn nothing_drawn(&self, range: &Range<i64>) -> Work {
+        self.work(range, &[])
+    }
+
     /// Writes frames `range` of the timeline to `target`, unless that already is this very cut.
     pub fn cut(&self, range: Range<i64>, target: &Path, cache_limit: u64) -> Result<Work> {
         let timeline = self.timeline;
@@ -148,10 +171,10 @@ impl<'a> Render<'a> {
         let sound_key = self.key("sound", &(&timeline.cues, first, last));
         let mark = timeline.holds_generated_material().then_some(delivery::GENERATED_MARK);
         let mut record = CutRecord::new(self.key("cut", &(&keys, &sound_key, mark)), timeline, &range);
-        record.is_master = self.quality == Quality::High;
         if self.project.cut_record::<CutRecord>(target).is_some_and(|known| known.key == record.key) {
-            return Ok(self.work(&range, &[]));
+            return Ok(self.nothing_drawn(&range));
         }
+        (record.is_master, record.content) = (self.quality == Quality::High, Some(self.content(&range)));
 
         let mut seen = HashSet::new();
         let lacking: Vec<_> = segments

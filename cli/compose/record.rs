@@ -16,6 +16,9 @@ pub struct CutRecord {
     version: u32,
     /// Covers everything that went into the file.
     pub key: Hash,
+    /// As `key`, without what differs between machines: their builds, ffmpeg, fonts and cores.
+    #[serde(default)]
+    pub content: Option<Hash>,
     /// Made with `--quality high`.
     #[serde(default)]
     pub is_master: bool,
@@ -66,6 +69,7 @@ impl CutRecord {
         Self {
             version: 1,
             key,
+            content: None,
             is_master: false,
             width: canvas.width,
             height: canvas.height,

@@ -39,7 +39,7 @@ pub fn timings(project: &Project, situation: &Situation) -> Result<Timings> {
 }
 
 fn estimate(project: &Project, slot: &Id, take: &Take, text: &str) -> Result<Vec<Word>> {
-    let scratch = project.workspace.scratch()?;
+    let scratch = project.workspace.cache_scratch()?;
     let key = crate::hash::Hash::of(&("speech", &take.hash, ffmpeg::identity()?));
     let spans = project.workspace.cache().fetch_or(&key, &scratch, |out| {
         project.pin(slot, take, &scratch.path("voice"))?;

@@ -111,12 +111,13 @@ impl Builder<'_> {
     }
 
     /// Sees out any job that is already buying the key. Tells whether the slot got a take that passed.
-    fn await_jobs(&self, slot: &Id, key: &Hash) -> Result<bool> {
+    /// Other projects' jobs matter only to one that is `buying`.
+    fn await_jobs(&self, slot: &Id, key: &Hash, buying: bool) -> Result<bool> {
         let (Making { context, project, .. }, mut collected) = (self.making, false);
-        for owner in &project.and_askers(key) {
+        for owner in project.and_askers(key).take(if buying { usize::MAX } else { 1 }) {
             let own = owner.id == project.id;
             for card in owner.job_cards()?.iter().filter(|card| card.answers(own.then_some(slot), key)) {
-                match generate::await_job(context, owner, card, Patience::Wait) {
+                match generate::await_job(context, &owner, card, Patience::Wait) {
                     Ok(Some(outcome)) if own => {
                         self.note("collected", &outcome);
                         collected |= outcome.slot == *slot && outcome.gate != Some(Gate::Fail);
@@ -133,7 +134,7 @@ impl Builder<'_> {
     fn fill(&self, want: &Want) -> Result<()> {
         let Making { context, project, survey, scope } = self.making;
         let (slot, mut again) = (&want.slot, self.making.is_redone(want));
-        let (mut claim, mut attempts) = (None::<(Hash, Claim)>, 0);
+        let (mut claim, mut attempts) = (None::<(Hash, bool, Claim)>, 0);
         loop {
             context.progress.check()?;
             let manifest = project.manifest()?;
@@ -146,11 +147,13 @@ impl Builder<'_> {
                 Need::Import(_) => Some(Hash::of(&(&project.id, slot))),
                 _ => None,
             };
-            if let Some(key) = key.filter(|key| claim.as_ref().is_none_or(|(held, _)| held != key)) {
+            let buying = matches!(need, Need::Generate(_));
+            let is_held = |key: &Hash| claim.as_ref().is_some_and(|(held, to_buy, _)| held == key && *to_buy >= buying);
+            if let Some(key) = key.filter(|key| !is_held(key)) {
                 drop(claim.take());
-                claim = Some((key.clone(), context.progress.wait_for(|| project.workspace.try_claim(&key))?));
+                claim = Some((key.clone(), buying, context.progress.wait_for(|| project.workspace.try_claim(&key))?));
                 // A draft stays off the network, and `compose` calls no model.
-                if !scope.draft && !scope.files_only && self.await_jobs(slot, &key)? {
+                if !scope.draft && !scope.files_only && self.await_jobs(slot, &key, buying)? {
                     again = false;
                 }
                 // Whoever held the claim may have made the take, so look again.

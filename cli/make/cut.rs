@@ -24,6 +24,8 @@ pub struct Wish {
     pub fps: Option<u32>,
     pub quality: Quality,
     pub hardware: bool,
+    /// A cut of the same timeline will do, whichever machine made it.
+    pub any_machine: bool,
     pub scene: Option<Id>,
     pub frame_s: Option<f64>,
     pub out: Option<PathBuf>,
@@ -123,6 +125,7 @@ pub fn compose(context: &Context, project: &Project, survey: &Survey, wish: &Wis
         Some(seconds) => {
             render.frame((range.start + canvas.frames(seconds)).min(range.end - 1), &path).map(|()| Work::default())?
         }
+        None if wish.any_machine && render.is_held_by(&range, &path) => render.nothing_drawn(&range),
         None => render.cut(range, &path, context.config()?.cache_limit_mb.saturating_mul(1 << 20))?,
     };
     if path == project.render_path("final.mp4") {

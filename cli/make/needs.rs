@@ -217,7 +217,6 @@ impl Making<'_> {
         let lost = |key: Hash| {
             self.project
                 .and_askers(&key)
-                .iter()
                 .any(|asker| asker.peek().is_ok_and(|manifest| manifest.lost.contains(&key)))
         };
         if request.request_key().is_some_and(lost) {
@@ -231,7 +230,7 @@ impl Making<'_> {
         // Else each variant of a batch would buy the same two failures for itself.
         let (Some(batch), Some(key)) = (self.project.batch(), request.request_key()) else { return Ok(()) };
         let siblings =
-            self.project.and_askers(&key).into_iter().skip(1).filter(|asker| asker.batch().as_ref() == Some(&batch));
+            self.project.and_askers(&key).skip(1).filter(|asker| asker.batch().as_ref() == Some(&batch));
         siblings
             .filter_map(|sibling| Some((sibling.peek().ok()?, sibling)))
             .try_for_each(|(manifest, sibling)| crate::generate::refuse_repeat(&sibling, &manifest, request))

@@ -30,25 +30,18 @@ pub struct Made {
     pub failures: Vec<Error>,
 }
 
-impl Made {
-    pub(super) fn with(mut self, cut: Option<Result<Composed>>) -> Self {
-        self.cut = cut.and_then(|cut| cut.map_err(|error| self.failures.push(error)).ok());
-        self
-    }
-}
-
 impl Making<'_> {
     pub fn run(&self) -> Result<Made> {
-        let made = self.gather()?;
-        let cut = self.compose(&made);
-        Ok(made.with(cut))
+        let mut made = self.gather()?;
+        if made.left.is_empty() && self.scope.is_whole() {
+            made.cut = self.compose().map_err(|error| made.failures.push(error)).ok();
+        }
+        Ok(made)
     }
 
-    /// None unless all that a cut needs was gathered.
-    pub(super) fn compose(&self, made: &Made) -> Option<Result<Composed>> {
-        let wish = Wish { draft: self.scope.draft, ..Wish::default() };
-        (made.left.is_empty() && self.scope.is_whole())
-            .then(|| cut::compose(self.context, self.project, self.survey, &wish))
+    pub(super) fn compose(&self) -> Result<Composed> {
+        let wish = Wish { draft: self.scope.draft, any_machine: self.scope.in_batch, ..Wish::default() };
+        cut::compose(self.context, self.project, self.survey, &wish)
     }
 
     pub(super) fn gather(&self) -> Result<Made> {

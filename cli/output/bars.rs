@@ -38,7 +38,7 @@ pub fn progress_sink() -> impl Fn(Event) + Send + Sync {
 
 fn bar(task: &str, total: Option<u64>) -> ProgressBar {
     let template = if total.is_some() {
-        "{msg} {bar:32.cyan/dim} {pos}/{len} frames, {eta} left"
+        "{msg} {bar:32.cyan/dim} {pos}/{len}, {eta} left"
     } else {
         "{spinner:.cyan} {msg} {elapsed:.dim}"
     };

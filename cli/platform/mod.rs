@@ -52,3 +52,11 @@ pub fn crash_point(step: &str) {
         die();
     }
 }
+
+/// The type and the options of the file system that a resolved path is on. None where there is no `/proc`.
+pub fn mount_of(path: &Path) -> Option<(String, String)> {
+    let mounts = std::fs::read_to_string("/proc/self/mounts").ok()?;
+    let mounts = mounts.lines().filter_map(|line| line.split(' ').skip(1).take(3).collect::<Vec<_>>().try_into().ok());
+    let above = mounts.filter(|[dir, ..]: &[&str; 3]| path.starts_with(dir.replace("\\040", " ")));
+    above.max_by_key(|[dir, ..]| dir.len()).map(|[_, kind, options]| (kind.into(), options.into()))
+}

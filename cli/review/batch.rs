@@ -9,7 +9,7 @@ use super::latest_cut;
 use crate::compose::CutRecord;
 use crate::error::Result;
 use crate::id::Id;
-use crate::make::batch::{Batch, Variant};
+use crate::make::batch::{Batch, Run, Summary, Variant};
 use crate::money::Usd;
 use crate::workspace::{Gate, Group, Project, Workspace};
 use crate::{make, parallel};
@@ -21,6 +21,9 @@ pub struct Comparison {
     spent_usd: Usd,
     budget_usd: Usd,
     next: String,
+    /// The one that is running, else the last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<Summary>,
     variants: Vec<Entry>,
 }
 
@@ -73,7 +76,10 @@ pub fn compare(workspace: &Workspace, id: &Id) -> Result<Comparison> {
         variants.into_iter().collect::<Result<Vec<_>>>()?,
         workspace.peek_ledger()?.group_cap(&Group::Batch(id.clone())),
     );
+    let runs = Run::all(workspace, id)?;
+    let run = runs.iter().find(|run| run.is_running()).or(runs.first()).map(|run| run.summary(workspace)).transpose()?;
     let next = match variants.iter().all(|variant| variant.state == "done") {
+        _ if run.as_ref().is_some_and(|run| run.state == "running") => format!("ralphy batch status {id}"),
         true => format!("ralphy batch export {id} --dir out"),
         false => format!("ralphy batch run {id} --dry-run"),
     };
@@ -83,6 +89,7 @@ pub fn compare(workspace: &Workspace, id: &Id) -> Result<Comparison> {
         spent_usd: cap.spent_usd,
         budget_usd: cap.cap_usd,
         next,
+        run,
         variants,
     })
 }

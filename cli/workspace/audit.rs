@@ -23,7 +23,7 @@ pub struct Problem {
 impl Project {
     /// Clears away what killed processes left half written. The caller holds the project's lock.
     fn sweep(&self) -> Result<()> {
-        let _publishing = self.workspace.publishing()?;
+        let _publishing = self.workspace.publishing(&self.dir)?;
         let is_spare = |name: &str| name.starts_with('.') && name.ends_with(".new");
         let mut files = disk::files(&self.dir)?
             .into_iter()

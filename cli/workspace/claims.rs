@@ -3,11 +3,10 @@
 //! `.ralph/keys/<key>` lists project ids and is only a pointer: each project's log says whether it
 //! has the take.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::{Lock, Project, Workspace, disk};
+use super::{Lock, Project, Workspace};
 use crate::error::Result;
 use crate::hash::Hash;
 use crate::id::Id;
@@ -26,24 +25,29 @@ impl Workspace {
         Ok(Lock::try_take(&self.key_file(key).with_extension("lock"))?.map(|lock| Claim { _lock: lock }))
     }
 
-    fn askers(&self, key: &Hash) -> Vec<Project> {
-        let listed = std::fs::read_to_string(self.key_file(key)).unwrap_or_default();
-        let ids: BTreeSet<Id> = listed.lines().filter_map(|line| line.parse().ok()).collect();
-        let projects = ids.iter().map(|id| if *id == self.unfiled().id { self.unfiled() } else { self.project_at(id) });
-        projects.filter(|project| project.dir.is_dir()).collect()
+    fn askers(&self, key: &Hash) -> String {
+        std::fs::read_to_string(self.key_file(key)).unwrap_or_default()
     }
 }
 
 impl Project {
     /// The projects that may have a take of `key`. This one is always first, as it may have been moved here.
-    pub fn and_askers(&self, key: &Hash) -> Vec<Self> {
-        let others = self.workspace.askers(key).into_iter().filter(|other| other.id != self.id);
-        [self.clone()].into_iter().chain(others).collect()
+    /// Thousands may share a key, so each is looked for only when it is reached.
+    pub fn and_askers(&self, key: &Hash) -> impl Iterator<Item = Self> + use<'_> {
+        let workspace = &self.workspace;
+        let ids: Vec<Id> = workspace.askers(key).lines().filter_map(|line| line.parse().ok()).collect();
+        let others = ids.into_iter().filter(|id| *id != self.id).map(|id| match workspace.unfiled() {
+            unfiled if unfiled.id == id => unfiled,
+            _ => workspace.project_at(&id),
+        });
+        [self.clone()].into_iter().chain(others.filter(|project| project.dir.is_dir()))
     }
 
     pub fn announce(&self, key: &Hash) -> Result<()> {
-        if self.workspace.askers(key).iter().all(|project| project.id != self.id) {
-            disk::open_shared(&self.workspace.key_file(key))?.write_all(format!("\n{}\n", self.id).as_bytes())?;
+        let line = format!("\n{}\n", self.id);
+        if !self.workspace.askers(key).contains(&line) {
+            // On a network file system, two machines' appends can land on each other.
+            Lock::take(&self.workspace.key_file(key))?.file().write_all(line.as_bytes())?;
         }
         Ok(())
     }

@@ -49,19 +49,23 @@ impl Workspace {
         self.state_dir().join("looks").join(name)
     }
 
-    pub(super) fn publishing(&self) -> Result<super::Lock> {
-        super::Lock::take(&self.state_dir().join("publish.lock"))
+    /// The lock over the names in `dir`. A cut may be copied under it, so projects seldom share one.
+    pub(super) fn publishing(&self, dir: &Path) -> Result<super::Lock> {
+        let resolved = dir.ancestors().find_map(|dir| dir.canonicalize().ok()).zip(self.projects_dir().canonicalize().ok());
+        let project = resolved.as_ref().and_then(|(dir, projects)| dir.strip_prefix(projects).ok()?.iter().next());
+        let stripe = Hash::of_bytes(project.unwrap_or_default().as_encoded_bytes());
+        super::Lock::take(&self.state_dir().join("lanes").join(format!("publish-{:.2}", stripe.as_str())))
     }
 
     /// Puts a file where the user asked for it.
     pub fn publish(&self, made: &Path, target: &Path) -> Result<()> {
-        let _lock = self.publishing()?;
+        let _lock = self.publishing(disk::parent(target))?;
         publish(made, target)
     }
 
     /// Replaces a view, which is neither a take nor a cut and can be made again.
     pub fn replace_view(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let _lock = self.publishing()?;
+        let _lock = self.publishing(disk::parent(path))?;
         disk::replace(path, bytes, false)
     }
 }

@@ -124,6 +124,10 @@ impl Lock {
         Self::try_file(OpenOptions::new().read(true).append(true).open(path)?)
     }
 
+    pub(super) fn file(&self) -> &File {
+        &self.0
+    }
+
     fn try_file(file: File) -> Result<Option<Self>> {
         match FileExt::try_lock_exclusive(file.file()) {
             Ok(()) => Ok(Some(Self(file))),

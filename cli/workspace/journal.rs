@@ -40,8 +40,9 @@ impl Journal {
         }
     }
 
+    /// By opening it: asked by name, a network file system may answer from its cache.
     pub fn bytes(&self) -> u64 {
-        self.0.metadata().map_or(0, |metadata| metadata.len())
+        std::fs::File::open(&self.0).and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len())
     }
 
     /// Visits each line that starts within `range`, with its offset, and gives where reading ended.

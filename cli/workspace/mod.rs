@@ -2,9 +2,12 @@
 #![expect(clippy::disallowed_methods)]
 
 mod audit;
+mod batch_runs;
 mod books;
 mod cache;
 mod claims;
+#[cfg_attr(not(feature = "temporal"), expect(dead_code))]
+pub mod crew;
 mod cuts;
 pub mod disk;
 mod documents;
@@ -25,6 +28,7 @@ mod upkeep;
 
 use std::path::{Path, PathBuf};
 
+pub use batch_runs::RunFolder;
 pub use books::Books;
 pub use cache::Cache;
 pub use claims::Claim;
@@ -44,7 +48,7 @@ use crate::error::{Error, Result, nearest};
 use crate::id::Id;
 
 /// The version of every stored format.
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
 const UNFILED: &str = "unfiled";
 
 #[derive(Clone, Debug)]
@@ -52,6 +56,8 @@ pub struct Workspace {
     pub root: PathBuf,
     /// The unattended run that this process is part of. Its cap covers every call.
     pub run: Option<Id>,
+    /// Where this process keeps rendered pieces, if not in the workspace.
+    pub local_cache: Option<PathBuf>,
 }
 
 impl Workspace {
@@ -67,7 +73,7 @@ impl Workspace {
             None => config::home()?.join("workspace"),
         };
         let run = config::env("RALPHY_RUN").map(|id| Id::slug(&id));
-        Ok(Self { root, run })
+        Ok(Self { root, run, local_cache: None })
     }
 
     pub fn state_dir(&self) -> PathBuf {
@@ -162,7 +168,17 @@ impl Workspace {
     }
 
     pub fn cache(&self) -> Cache {
-        Cache::at(self.state_dir().join("asset-cache"))
+        Cache::at(self.cache_home().join("asset-cache"))
+    }
+
+    /// On the cache's file system, as its entries come and go by links.
+    pub fn cache_scratch(&self) -> Result<Scratch> {
+        Scratch::create(&self.cache_home().join("tmp"))
+    }
+
+    fn cache_home(&self) -> PathBuf {
+        // In a folder of our own, since all that is in its `tmp` gets swept.
+        self.local_cache.as_ref().map_or_else(|| self.state_dir(), |dir| dir.join("ralphy"))
     }
 
     /// Takes one of `count` places that all processes share, if one is free.

@@ -4,6 +4,8 @@ pub mod media;
 pub mod providers;
 pub mod server;
 mod spec;
+#[cfg(feature = "temporal")]
+pub mod temporal;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};

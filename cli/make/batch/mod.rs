@@ -2,12 +2,17 @@
 
 mod deliver;
 mod merge;
+mod plan;
+mod record;
+mod report;
 mod rows;
-mod run;
+mod steps;
 mod variants;
 
 pub use deliver::{Delivery, deliver};
-pub use run::Batching;
+pub use plan::Batching;
+pub use record::{Order, Run, Summary};
+pub use steps::BUYING_AT_ONCE;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use variants::{create, sync};
@@ -17,6 +22,11 @@ use crate::id::Id;
 use crate::workspace::{Noun, Project, Workspace};
 
 const VARIABLE: &str = "variables.";
+
+/// A variant's own part is a segment or two and its sound, which leaves cores for others.
+pub fn renders_at_once() -> usize {
+    crate::parallel::cores().min(4)
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Batch {
