@@ -25,7 +25,7 @@ fn sizes(path: &Path, found: &mut HashMap<u64, u64>) {
 fn pinned(studio: &Studio, core: usize, line: &str) -> Command {
     let mut command = Command::new("taskset");
     command.args(["-c", &core.to_string(), env!("CARGO_BIN_EXE_ralphy")]).args(line.split(' '));
-    command.current_dir(&studio.dir).envs(studio.env.iter().cloned());
+    command.current_dir(&studio.dir).env_clear().envs(studio.env.iter().cloned());
     command
 }
 
@@ -83,7 +83,9 @@ pub fn renders() {
             scene
         };
         let scenes: Value = (0..6).map(scene).collect();
-        studio.scenario(&json!({ "voice": "v1", "variables": { "own": "One" }, "music": { "prompt": "keys" }, "scenes": scenes }));
+        studio.scenario(
+            &json!({ "voice": "v1", "variables": { "own": "One" }, "music": { "prompt": "keys" }, "scenes": scenes }),
+        );
         create(&studio, count);
         let local = seconds(|| studio.ok("batch run b"));
         println!("  local, buying too: {local:.1} s, {:.1} a minute", count as f64 * 60.0 / local);
@@ -101,7 +103,8 @@ pub fn renders() {
 pub fn purchases() {
     let ((studio, _providers), count) = (Studio::unjudged(), 1000);
     println!("{count} variants, each with a still to buy and one to share");
-    let scenes = json!([{ "id": "a", "image": { "prompt": "{{own}}" } }, { "id": "b", "image": { "prompt": "a door" } }]);
+    let scenes =
+        json!([{ "id": "a", "image": { "prompt": "{{own}}" } }, { "id": "b", "image": { "prompt": "a door" } }]);
     studio.scenario(&json!({ "aspect": "1:1", "variables": { "own": "One" }, "scenes": scenes }));
     create(&studio, count);
     on_workers(&studio, &Temporal::start(&studio), 2, "--until stills");

@@ -8,6 +8,10 @@ mod scale;
 #[expect(dead_code, unused_imports)]
 #[path = "../tests/support/mod.rs"]
 mod support;
+mod verbs;
+#[expect(dead_code)]
+#[path = "../tests/mcp/wire.rs"]
+mod wire;
 
 use std::time::Instant;
 
@@ -27,7 +31,7 @@ fn main() {
     let all: &[(&str, fn())] = &[
         ("chain", making::chain),
         ("variants", making::variants),
-        ("verbs", scale::verbs),
+        ("verbs", verbs::every_verb),
         ("log", scale::long_log),
         ("projects", scale::many_projects),
         ("long", scale::long_cut),

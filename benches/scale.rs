@@ -6,52 +6,22 @@ use crate::support::*;
 use crate::{median, seconds};
 
 /// Peak memory of the largest process, from GNU time.
-fn mebibytes(studio: &Studio, line: &str) -> f64 {
+pub fn mebibytes(studio: &Studio, line: &str) -> f64 {
     let mut command = Command::new("/usr/bin/time");
     command.args(["-f", "%M", env!("CARGO_BIN_EXE_ralphy")]).args(shlex::split(line).unwrap());
-    let output = command.current_dir(&studio.dir).envs(studio.env.iter().cloned()).output().unwrap();
+    let output = command.current_dir(&studio.dir).env_clear().envs(studio.env.iter().cloned()).output().unwrap();
     String::from_utf8(output.stderr).unwrap().lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
 }
 
-fn time(studio: &Studio, line: &str) -> f64 {
-    seconds(|| assert_eq!(studio.run(line).code, 0, "{line}"))
+pub fn time(studio: &Studio, line: &str) -> f64 {
+    seconds(|| {
+        let run = studio.run(line);
+        assert_eq!(run.code, 0, "{line}: {}", run.stderr);
+    })
 }
 
 fn report(studio: &Studio, runs: usize, line: &str) {
     println!("{line}: {:.1} ms, {:.1} MiB", median(runs, || time(studio, line)) * 1e3, mebibytes(studio, line));
-}
-
-/// Verbs that only read, on a made project of six scenes and then of sixty.
-pub fn verbs() {
-    for count in [6, 60] {
-        let (studio, _providers) = Studio::unjudged();
-        let scene = |number| json!({ "id": format!("s{number}"), "vo_text": format!("Line {number}."), "image": { "prompt": format!("shot {number}") } });
-        studio.scenario(&json!({ "voice": "v1", "scenes": (0..count).map(scene).collect::<Value>() }));
-        studio.ok("make p");
-        println!("{count} scenes");
-        let lines = [
-            "--version",
-            "",
-            "status p",
-            "asset list p",
-            "project show p",
-            "project list",
-            "project log p",
-            "project timeline p",
-            "project verify p",
-            "project postmortem p",
-            "cost p --by slot",
-            "scenario check p",
-            "make p --dry-run",
-            "make p",
-            "review p",
-            "template suggest 'an ad for tea'",
-            "new 'An ad for tea'",
-            "workspace stats",
-            "models list",
-        ];
-        lines.into_iter().for_each(|line| report(&studio, 21, line));
-    }
 }
 
 /// A million rows of 400 bytes, a thousand of which are takes of as many slots.

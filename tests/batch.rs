@@ -104,7 +104,8 @@ fn a_killed_run_carries_on_and_a_bad_variant_stops_no_other() {
 #[test]
 fn cancelling_stops_a_run_and_keeps_its_jobs_for_the_next() {
     let (studio, providers) = Studio::unjudged();
-    let scene = json!({ "id": "a", "duration_s": 0.2, "image": { "prompt": "a loaf" }, "video": { "prompt": "drift" } });
+    let scene =
+        json!({ "id": "a", "duration_s": 0.2, "image": { "prompt": "a loaf" }, "video": { "prompt": "drift" } });
     studio.scenario(&json!({ "aspect": "1:1", "scenes": [scene] }));
     rows(&studio, "rows.csv", "a.title\nOne\nTwo\n");
     studio.ok("batch create --id b --from p --rows rows.csv");

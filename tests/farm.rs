@@ -161,7 +161,8 @@ fn only_what_cannot_be_paid_twice_is_retried_and_one_cap_holds_for_all_workers()
     assert_eq!(run("").ok()["cost_usd"], IMAGE_USD);
 
     // The plan fits, and then every first take is rejected and wants a second.
-    std::fs::write(studio.dir.join("six.csv"), "a.image.prompt\n1 pie\n2 pies\n3 pies\n4 pies\n5 pies\n6 pies\n").unwrap();
+    std::fs::write(studio.dir.join("six.csv"), "a.image.prompt\n1 pie\n2 pies\n3 pies\n4 pies\n5 pies\n6 pies\n")
+        .unwrap();
     studio.ok("batch create --id six --from p --rows six.csv");
     let cap = number(&studio.ok("batch run six --dry-run")["reserve_usd"]);
     (0..12).for_each(|_| providers.next_image(&flat(288, 288, GREEN)));
@@ -173,16 +174,46 @@ fn only_what_cannot_be_paid_twice_is_retried_and_one_cap_holds_for_all_workers()
     near(number(&capped.json()["spent_usd"]), billed, 1e-9);
 }
 
+#[test]
+fn a_variant_that_is_edited_during_a_run_is_not_reported_as_made() {
+    let (studio, providers) = Studio::unjudged();
+    let clip = "a.video.prompt,a.title\n,Still\ndrift,Clip\n";
+    create(&studio, &one_scene(json!({})), &[clip]);
+    let temporal = Temporal::start(&studio);
+    providers.state().job_time = FOREVER;
+    let _worker = temporal.worker(&studio, "");
+    let waiting = studio.spawn(&format!("batch run b --temporal {}", temporal.address));
+    wait_until(|| run_state(&studio)["made"] == 1);
+    studio.ok("scenario set b-01 a.title Another");
+    providers.state().job_time = Duration::ZERO;
+    let run = Run::of(waiting);
+    says(&run.fails(2, "takes_not_ready"), &["b-01", "changed during the run"]);
+    assert_eq!(column(&run.json()["variants"], "ok"), json!([false, true]));
+}
+
 /// nginx stands in for a hosted server: it speaks TLS, and wants a key.
 #[test]
 fn a_hosted_server_is_reached_with_tls_and_a_key_that_never_travels_bare() {
     let mut studio = Studio::new();
-    create(&studio, &json!({ "aspect": "1:1", "scenes": [{ "id": "a", "duration_s": 0.2, "color": "red" }] }), &["a.title\nHi\n"]);
+    create(
+        &studio,
+        &json!({ "aspect": "1:1", "scenes": [{ "id": "a", "duration_s": 0.2, "color": "red" }] }),
+        &["a.title\nHi\n"],
+    );
     let (temporal, port) = (Temporal::start(&studio), free_port());
     let certify = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
                    -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
-    assert!(Command::new("openssl").args(certify.split_whitespace()).current_dir(&studio.dir).output().unwrap().status.success());
-    let folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path nginx;")).concat();
+    assert!(
+        Command::new("openssl")
+            .args(certify.split_whitespace())
+            .current_dir(&studio.dir)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let folders =
+        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path nginx;")).concat();
     let config = format!(
         "daemon off; master_process off; user root root; pid nginx.pid; events {{}} http {{ access_log off; {folders} server {{
            listen 127.0.0.1:{port} ssl; http2 on; ssl_certificate cert.pem; ssl_certificate_key key.pem;
@@ -191,7 +222,8 @@ fn a_hosted_server_is_reached_with_tls_and_a_key_that_never_travels_bare() {
     );
     std::fs::write(studio.dir.join("nginx.conf"), config).unwrap();
     let mut nginx = Command::new("nginx");
-    let mut nginx = Service::start(nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(&studio.dir), &studio.dir);
+    let mut nginx =
+        Service::start(nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(&studio.dir), &studio.dir);
     nginx.wait_for(|_| std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
 
     let line = format!("batch run b --temporal 127.0.0.1:{port}");

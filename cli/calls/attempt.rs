@@ -161,7 +161,9 @@ impl Attempt<'_> {
         self.job.record(Step::Refused { call: self.id.clone() })?;
         let tries = self.count(|step| matches!(step, Step::Refused { .. }));
         if tries >= SEND_TRIES || asked > Some(LONGEST_RETRY_AFTER) {
-            return self.fail(Failure { error: Error { transient: true, ..failure.error }, ..failure });
+            // Asking again would also buy again any earlier part of a long request.
+            let transient = self.job.rows.iter().all(|row| row.cost_usd == Some(Usd::ZERO));
+            return self.fail(Failure { error: Error { transient, ..failure.error }, ..failure });
         }
         self.context.progress.sleep(backoff(tries as u32, asked))
     }
@@ -190,7 +192,7 @@ impl Attempt<'_> {
                     if failures == POLL_FAILURES || patience == Patience::Glance || error.exit != Exit::Provider {
                         let message = format!("{error} (the job is safe at the provider)");
                         let hint = format!("ralphy job wait {}", self.job.project.id);
- return Err(Error { message, transient: true, ..error }.hint(hint));
+                        return Err(Error { message, transient: true, ..error }.hint(hint));
                     }
                 }
                 Err(failure) => return self.retry_or_fail(failure).map(|()| true),

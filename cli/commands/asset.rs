@@ -34,6 +34,7 @@ pub struct Ruling {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Copy a file of your own in as a new, current take
     #[command(after_help = "Example: ralphy asset add --project cafe --slot product croissant.jpg")]

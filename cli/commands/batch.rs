@@ -9,11 +9,12 @@ use crate::error::{Error, Result};
 use crate::id::Id;
 use crate::make::batch::{self, Batch, Batching, Order, Run};
 use crate::money::Usd;
-use crate::{farm, review};
 use crate::scenario::Aspect;
 use crate::workspace::{Group, Noun};
+use crate::{farm, review};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Make one project for each row; two files give every combination
     #[command(after_help = "Example: ralphy batch create --id hooks --from cafe --rows hooks.csv")]

@@ -8,6 +8,7 @@ use crate::money::Usd;
 use crate::workspace::Project;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Show the day's cap, and a project's
     #[command(after_help = "Example: ralphy budget show cafe")]

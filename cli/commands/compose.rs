@@ -86,10 +86,10 @@ impl Arguments {
                 fps: self.fps.map(|fps| fps.0),
                 quality,
                 hardware,
-                any_machine: false,
                 scene: self.scene.clone(),
                 frame_s: self.frame,
                 out,
+                ..Wish::default()
             };
             if self.dry_run {
                 return Report::new(&describe(&cut::timeline(&project, &survey, &wish)?.0));

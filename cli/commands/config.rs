@@ -12,6 +12,7 @@ use crate::providers::{self, BUILT_IN, Task, local};
 use crate::workspace::home;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// List every setting
     #[command(after_help = "Example: ralphy config list")]

@@ -74,6 +74,7 @@ impl Delivery {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Make a still
     #[command(

@@ -15,6 +15,7 @@ use crate::workspace::{Log, Project};
 type Fields = Map<String, Value>;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Show the end of a log
     #[command(after_help = "Example: ralphy project log cafe --limit 10")]

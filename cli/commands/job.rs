@@ -11,6 +11,7 @@ use crate::workspace::Project;
 const AT_ONCE: usize = 128;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// List the jobs of a project, or of all
     #[command(after_help = "Example: ralphy job list cafe")]

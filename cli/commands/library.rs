@@ -33,6 +33,7 @@ fn example<F: Fields>(rest: &str) -> String {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb<F: Fields> {
     /// Add one to the library
     #[command(after_help = example::<F>(&format!("create --id {}", F::EXAMPLE)))]

@@ -60,6 +60,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a project from a brief, with a first scenario
     #[command(after_help = "Example: ralphy new 'A 20 s ad for Leaf green tea' --id tea --photo tin.jpg")]

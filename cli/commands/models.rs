@@ -11,6 +11,7 @@ use crate::providers::{self, BUILT_IN, Catalogue, Credentials, Model, Task};
 use crate::workspace::home;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// List the models
     #[command(after_help = "Example: ralphy models list --kind video")]

@@ -16,6 +16,7 @@ use crate::scenario::field;
 use crate::workspace::{Manifest, Project, disk};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Create an empty project
     #[command(after_help = "Example: ralphy project create --id cafe --brief 'A 15 s ad for a bakery' --budget 5")]

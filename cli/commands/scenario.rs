@@ -12,6 +12,7 @@ use crate::textfile;
 use crate::workspace::Project;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Print the scenario, or one field of it
     #[command(after_help = "Example: ralphy scenario show cafe --field scene-01")]

@@ -20,6 +20,7 @@ pub struct Details {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// List the templates
     #[command(after_help = "Example: ralphy template list")]

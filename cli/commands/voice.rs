@@ -16,6 +16,7 @@ use crate::textfile;
 use crate::workspace::{Origin, Project, disk};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// List the voices that a model can use
     #[command(after_help = "Example: ralphy voice list")]

@@ -35,7 +35,8 @@ impl Arguments {
         let local_cache = self.cache.map(std::path::absolute).transpose()?;
         let context = Context::new(Workspace { local_cache, ..context.workspace.clone() }, context.progress.clone());
         let or = |given: Option<NonZeroU8>, usual| given.map_or(usual, |count| count.get().into());
-        let capacity = Capacity { renders: or(self.renders, renders_at_once()), buying: or(self.buying, BUYING_AT_ONCE) };
+        let capacity =
+            Capacity { renders: or(self.renders, renders_at_once()), buying: or(self.buying, BUYING_AT_ONCE) };
         farm::serve(&context, &self.temporal, self.task_queue, capacity)?;
         Report::new(&json!({ "stopped": true }))
     }

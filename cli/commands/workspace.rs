@@ -9,6 +9,7 @@ use crate::money::Usd;
 use crate::workspace::{Meter, Noun, Project, disk};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Count what the workspace holds, and the disk space it takes
     #[command(after_help = "Example: ralphy workspace stats")]

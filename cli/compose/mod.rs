@@ -62,6 +62,7 @@ pub struct Render<'a> {
     quality: Quality,
     /// This build and this ffmpeg.
     tools: Hash,
+    on_worker: bool,
 }
 
 /// Read once: an upgrade may replace the file under a worker or an MCP server.
@@ -80,7 +81,8 @@ impl<'a> Render<'a> {
         progress: &'a Progress,
     ) -> Result<Self> {
         ffmpeg::require()?;
-        let (pins, scratch, canvas) = (project.workspace.scratch()?, project.workspace.cache_scratch()?, timeline.canvas);
+        let (pins, scratch, canvas) =
+            (project.workspace.scratch()?, project.workspace.cache_scratch()?, timeline.canvas);
         let books = project.books()?;
         let mut files = HashMap::new();
         for (hash, (slot, take)) in &timeline.takes {
@@ -93,8 +95,7 @@ impl<'a> Render<'a> {
             true => Encoding::hardware(canvas.width, canvas.height, canvas.fps, quality, &scratch.path("trial"))?,
             false => Encoding::software(canvas.width, canvas.height, canvas.fps, quality),
         };
-        let tools =
-            Hash::of(&(env!("CARGO_PKG_VERSION"), OWN_BUILD.clone()?, ffmpeg::identity()?));
+        let tools = Hash::of(&(env!("CARGO_PKG_VERSION"), OWN_BUILD.clone()?, ffmpeg::identity()?));
         Ok(Self {
             project,
             timeline,
@@ -106,7 +107,13 @@ impl<'a> Render<'a> {
             encoding,
             quality,
             tools,
+            on_worker: false,
         })
+    }
+
+    /// A worker's cut is marked so that other machines can tell what it holds.
+    pub fn on_worker(self, on_worker: bool) -> Self {
+        Self { on_worker, ..self }
     }
 
     fn key(&self, kind: &str, content: &impl Serialize) -> Hash {
@@ -144,12 +151,13 @@ impl<'a> Render<'a> {
 
     fn content(&self, range: &Range<i64>) -> Hash {
         let (timeline, is_marked) = (self.timeline, self.timeline.holds_generated_material());
-        let (segments, Encoding { width, height, fps, codec, .. }) = (segment::split(timeline, range.clone(), false), &self.encoding);
+        let (segments, Encoding { width, height, fps, codec, .. }) =
+            (segment::split(timeline, range.clone(), false), &self.encoding);
         let coding = (width, height, fps, codec, self.quality as u8);
         Hash::of(&(env!("CARGO_PKG_VERSION"), segments, &timeline.cues, range, coding, is_marked))
     }
 
-    /// Whether `target` is these frames, as this release made them on any machine.
+    /// Whether `target` is these frames, as a worker of this release made them.
     pub fn is_held_by(&self, range: &Range<i64>, target: &Path) -> bool {
         self.project.cut_record::<CutRecord>(target).is_some_and(|known| known.content == Some(self.content(range)))
     }
@@ -174,7 +182,8 @@ impl<'a> Render<'a> {
         if self.project.cut_record::<CutRecord>(target).is_some_and(|known| known.key == record.key) {
             return Ok(self.nothing_drawn(&range));
         }
-        (record.is_master, record.content) = (self.quality == Quality::High, Some(self.content(&range)));
+        (record.is_master, record.content) =
+            (self.quality == Quality::High, self.on_worker.then(|| self.content(&range)));
 
         let mut seen = HashSet::new();
         let lacking: Vec<_> = segments

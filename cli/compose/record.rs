@@ -16,7 +16,7 @@ pub struct CutRecord {
     version: u32,
     /// Covers everything that went into the file.
     pub key: Hash,
-    /// As `key`, without what differs between machines: their builds, ffmpeg, fonts and cores.
+    /// Of a worker's cut: as `key`, without what differs between machines, such as ffmpeg, fonts and cores.
     #[serde(default)]
     pub content: Option<Hash>,
     /// Made with `--quality high`.

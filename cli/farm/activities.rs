@@ -16,6 +16,12 @@ use crate::make::batch::Run;
 use crate::progress::Progress;
 
 const GLANCE: Duration = Duration::from_millis(250);
+/// Another worker may have the key, the tool or the disk space that this one lacks. If none has, say so soon.
+const TRIES_FOR_WHAT_IS_MISSING: u32 = 4;
+
+fn is_last_try(activity: &ActivityContext) -> bool {
+    activity.info().attempt >= TRIES_FOR_WHAT_IS_MISSING
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RunName {
@@ -59,8 +65,12 @@ impl Steps {
             }
             activity.record_heartbeat(()).await?;
         };
-        // Another worker may have the tool, the key or the disk space that this one lacks.
-        let may_pass = !run_is_cancelled && (error.transient || matches!(error.exit, Exit::Missing | Exit::Interrupted));
+        let may_pass = match error.exit {
+            _ if run_is_cancelled => false,
+            Exit::Interrupted => true,
+            Exit::Missing => !is_last_try(&activity),
+            _ => error.transient,
+        };
         if error.exit != Exit::Interrupted {
             self.0.progress.note(&format!("{batch}: {}: {error}", activity.info().activity_id));
         }
@@ -73,7 +83,8 @@ impl Steps {
 impl Steps {
     #[activity(name = "plan")]
     pub async fn plan(self: Arc<Self>, activity: ActivityContext, run: Of<()>) -> Result<Vec<Id>, ActivityError> {
-        self.take(activity, run, |run, context, ()| run.plan(context)).await
+        let run = Of { name: run.name, subject: is_last_try(&activity) };
+        self.take(activity, run, |run, context, last_try| run.plan(context, *last_try)).await
     }
 
     #[activity(name = "speak")]

@@ -16,6 +16,8 @@ use crate::make::batch::{Order, Run};
 
 const GLANCE: Duration = Duration::from_millis(100);
 const GLANCES_A_COUNT: u32 = 10;
+/// How long the report of a cancelled run waits for the workers to stop.
+const WINDING_DOWN: Duration = Duration::from_secs(10);
 
 /// `prepare` is called once the server has answered, and before any work starts. Gives the run once it is over,
 /// and the error for any variant that it left with no outcome.
@@ -33,8 +35,10 @@ pub fn run(
             // The server may have it all the same, and no one would be waiting for it.
             return if is_new { run.cancel() } else { Ok(()) }.and(Err(error));
         }
-        context.progress.note(&format!("{} {}", if is_new { "started" } else { "attached to" }, workflow_id(&run)));
-        let ends = select(Box::pin(result(context, &client, address, &run)), Box::pin(watch(context, &run)));
+        let (did, queue) =
+            (if is_new { "started" } else { "attached to" }, run.order.task_queue.clone().unwrap_or_default());
+        context.progress.note(&format!("{did} {} on {queue}", workflow_id(&run)));
+        let ends = select(Box::pin(result(context, &client, address, &run)), Box::pin(watch(context, &client, &run)));
         ends.await.factor_first().0?;
         let unfinished = Error::provider("temporal", "no worker finished it")
             .hint(format!("see the workers' logs and the workflow {}, then run this again", workflow_id(&run)));
@@ -81,6 +85,7 @@ async fn result(context: &Context, client: &Client, address: &str, run: &Run) ->
             Err(WorkflowGetResultError::Rpc(status)) => Some(connection::trouble(address, &status)),
             // The server has lost its state. Ours is in the workspace.
             Err(WorkflowGetResultError::NotFound(_)) => start(client, address, run).await.err(),
+            _ if run.is_cancelled() => return Ok(()),
             Err(WorkflowGetResultError::Terminated { .. }) => return run.cancel(),
             _ => return run.end(),
         };
@@ -92,7 +97,7 @@ async fn result(context: &Context, client: &Client, address: &str, run: &Run) ->
 }
 
 /// Shows progress, and ends the wait when the workspace or the user says so.
-async fn watch(context: &Context, run: &Run) -> Result<()> {
+async fn watch(context: &Context, client: &Client, run: &Run) -> Result<()> {
     let (mut task, mut counted, mut had_workers) = (None, 0, true);
     for glance in 0_u32.. {
         if let Err(error) = context.progress.check() {
@@ -103,11 +108,17 @@ async fn watch(context: &Context, run: &Run) -> Result<()> {
         if run.has_ended() {
             break;
         }
+        if run.is_cancelled() {
+            let winding_down = async {
+                // The workers stop without this. It spares them the steps that are still queued.
+                let _ = client.get_workflow_handle::<WholeBatch>(workflow_id(run)).cancel(Default::default()).await;
+                std::future::pending::<()>().await;
+            };
+            let _ = tokio::time::timeout(WINDING_DOWN, winding_down).await;
+            break;
+        }
         if glance % GLANCES_A_COUNT == 0 {
             let has_workers = context.workspace.workers()? > 0;
-            if !has_workers && run.is_cancelled() {
-                break;
-            }
             if !has_workers && had_workers {
                 context.progress.note("no worker is serving this workspace; waiting for `ralphy worker`");
             }

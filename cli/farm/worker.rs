@@ -62,7 +62,8 @@ async fn poll(context: &Context, address: &str, task_queue: &str, capacity: Capa
     };
     let mut buying = options(task_queue, capacity.buying);
     buying.register_workflow::<WholeBatch>().and_then(WorkerOptions::register_workflow::<Share>).map_err(Error::bug)?;
-    let start = |options| Worker::new(&runtime, client.clone(), options).map_err(|error| connection::trouble(address, &error));
+    let start =
+        |options| Worker::new(&runtime, client.clone(), options).map_err(|error| connection::trouble(address, &error));
     let (mut buyer, mut renderer) = (start(buying)?, start(options(&render_queue(task_queue), capacity.renders))?);
     let stoppers = [buyer.shutdown_handle(), renderer.shutdown_handle()];
     context.progress.note(&format!("serving {task_queue}, {} at once", counted(capacity.renders, "render")));

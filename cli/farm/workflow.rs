@@ -91,7 +91,8 @@ impl Share {
     pub async fn run(workflow: &mut WorkflowContext<Self>, share: Of<(Stage, Vec<Id>)>) -> WorkflowResult<()> {
         let (workflow, (stage, variants)) = (&*workflow, share.subject);
         let each = variants.into_iter().map(async |id| {
-            let (variant, of) = (Of { name: share.name.clone(), subject: id.clone() }, |step| options(format!("{step} {id}")));
+            let (variant, of) =
+                (Of { name: share.name.clone(), subject: id.clone() }, |step| options(format!("{step} {id}")));
             if let Stage::Speak = stage {
                 let _ = workflow.execute_activity(Steps::speak, variant, of("speak")).await;
             } else if let Ok(true) = workflow.execute_activity(Steps::gather, variant.clone(), of("gather")).await {

@@ -137,7 +137,7 @@ pub fn forecast(making: &Making) -> Result<Forecast> {
 fn assume(manifest: &mut Manifest, want: &Want, take: Option<Take>) {
     match take {
         Some(take) => manifest.assume_current(&want.slot, take),
-        None => manifest.slots.get_mut(&want.slot).into_iter().for_each(|slot| slot.take = None),
+        None => manifest.assume_empty(&want.slot),
     }
 }
 

@@ -40,6 +40,7 @@ pub struct Scope {
     pub untimed_only: bool,
     /// The batch checks the caps that its variants share.
     pub in_batch: bool,
+    pub on_worker: bool,
     /// By signature: how long a clip or music must be to serve a whole batch.
     pub longest: BTreeMap<crate::hash::Hash, f64>,
     /// Only the user's own files.

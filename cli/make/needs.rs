@@ -215,9 +215,7 @@ impl Making<'_> {
     pub(super) fn refuse_repeat(&self, situation: &Situation, request: &Request) -> Result<()> {
         let (project, slot) = (&self.project.id, &request.slot);
         let lost = |key: Hash| {
-            self.project
-                .and_askers(&key)
-                .any(|asker| asker.peek().is_ok_and(|manifest| manifest.lost.contains(&key)))
+            self.project.and_askers(&key).any(|asker| asker.peek().is_ok_and(|manifest| manifest.lost.contains(&key)))
         };
         if request.request_key().is_some_and(lost) {
             return Err(Error::provider(
@@ -229,8 +227,7 @@ impl Making<'_> {
         crate::generate::refuse_repeat(self.project, situation.manifest, request)?;
         // Else each variant of a batch would buy the same two failures for itself.
         let (Some(batch), Some(key)) = (self.project.batch(), request.request_key()) else { return Ok(()) };
-        let siblings =
-            self.project.and_askers(&key).skip(1).filter(|asker| asker.batch().as_ref() == Some(&batch));
+        let siblings = self.project.and_askers(&key).skip(1).filter(|asker| asker.batch().as_ref() == Some(&batch));
         siblings
             .filter_map(|sibling| Some((sibling.peek().ok()?, sibling)))
             .try_for_each(|(manifest, sibling)| crate::generate::refuse_repeat(&sibling, &manifest, request))

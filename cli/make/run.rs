@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::build::{Left, Step};
 use super::cut::{self, Composed, Wish};
-use super::{Making, build, forecast};
+use super::{Making, Scope, build, forecast};
 use crate::error::{Error, Result};
 use crate::generate;
 use crate::id::Id;
@@ -40,7 +40,8 @@ impl Making<'_> {
     }
 
     pub(super) fn compose(&self) -> Result<Composed> {
-        let wish = Wish { draft: self.scope.draft, any_machine: self.scope.in_batch, ..Wish::default() };
+        let Scope { draft, in_batch, on_worker, .. } = *self.scope;
+        let wish = Wish { draft, any_worker: in_batch, on_worker, ..Wish::default() };
         cut::compose(self.context, self.project, self.survey, &wish)
     }
 

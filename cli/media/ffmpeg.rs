@@ -51,10 +51,17 @@ pub(super) fn input(path: &Path) -> Vec<OsString> {
     input_within(path, u64::from(limits::CLIP_SIDE + 128).pow(2))
 }
 
-/// An input that is heard from `start_s`. After a seek to 0, ffmpeg 9 drops the first frame of AAC.
+/// An input whose time 0 is `start_s`. Filters must drop what comes before that.
 pub(super) fn sound_from(path: &Path, start_s: f64) -> Vec<OsString> {
-    let seek = (start_s > 0.0).then(|| ["-ss".into(), format!("{start_s:.6}").into()]);
-    seek.into_iter().flatten().chain(input(path)).collect()
+    // ffmpeg seeks in a compressed WAV by the bit rate in its header, which can be far off.
+    let is_packed = || super::plain_sound(path) == Some("wav") && hound::WavReader::open(path).is_err();
+    let start = match start_s {
+        // After a seek to 0, ffmpeg 9 drops the first frame of AAC.
+        ..=0.0 => String::new(),
+        _ if is_packed() => format!("-itsoffset -{start_s:.6}"),
+        _ => format!("-ss {start_s:.6}"),
+    };
+    words(&start).map(OsString::from).chain(input(path)).collect()
 }
 
 /// A decoder refuses a picture of more than `pixels` before it makes room for it.

@@ -164,7 +164,8 @@ pub fn runs(flags: impl IntoIterator<Item = bool>, step_s: f64, min_gap_s: f64) 
 pub fn speech_excerpt(path: &Path, span: &Range<f64>, out: &Path) -> Result<()> {
     let mut command = ffmpeg::command()?;
     command.args(ffmpeg::sound_from(path, span.start)).duration((span.end - span.start).to_string());
-    command.args(ffmpeg::words("-map 0:a:0 -map_metadata -1 -ac 1 -ar 16000 -sample_fmt s16 -f flac"));
+    command
+        .args(ffmpeg::words("-map 0:a:0 -map_metadata -1 -af atrim=start=0 -ac 1 -ar 16000 -sample_fmt s16 -f flac"));
     command.arg(ffmpeg::file(out));
     ffmpeg::spawn(command)?.finish().map(drop).map_err(|reason| ffmpeg::failed("cut sound", reason))
 }

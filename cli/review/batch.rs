@@ -77,7 +77,8 @@ pub fn compare(workspace: &Workspace, id: &Id) -> Result<Comparison> {
         workspace.peek_ledger()?.group_cap(&Group::Batch(id.clone())),
     );
     let runs = Run::all(workspace, id)?;
-    let run = runs.iter().find(|run| run.is_running()).or(runs.first()).map(|run| run.summary(workspace)).transpose()?;
+    let run =
+        runs.iter().find(|run| run.is_running()).or(runs.first()).map(|run| run.summary(workspace)).transpose()?;
     let next = match variants.iter().all(|variant| variant.state == "done") {
         _ if run.as_ref().is_some_and(|run| run.state == "running") => format!("ralphy batch status {id}"),
         true => format!("ralphy batch export {id} --dir out"),

@@ -40,6 +40,7 @@ pub const DOCUMENTS: &[Document] = documents![
     "docs/product-ad.md",
     "docs/batches.md",
     "docs/files.md",
+    "docs/workers.md",
     "docs/edits.md",
     "docs/references.md",
     "docs/exchange.md",

@@ -13,6 +13,7 @@ use crate::id::Id;
 pub struct RunFolder {
     pub id: Id,
     dir: PathBuf,
+    workspace: Workspace,
 }
 
 impl Workspace {
@@ -21,7 +22,7 @@ impl Workspace {
     }
 
     pub fn batch_run(&self, batch: &Id, id: Id) -> RunFolder {
-        RunFolder { dir: self.runs_of(batch).join(&*id), id }
+        RunFolder { dir: self.runs_of(batch).join(&*id), id, workspace: self.clone() }
     }
 
     /// Newest first.
@@ -63,8 +64,10 @@ impl RunFolder {
     }
 
     pub fn put(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let _lock = self.lock()?;
-        disk::replace(&self.dir.join(name), &serde_json::to_vec(value)?, true)
+        // By way of a scratch folder, as no later write would clear away what a kill left here.
+        let (scratch, _lock) = (self.workspace.scratch()?, self.lock()?);
+        disk::replace(&scratch.path(name), &serde_json::to_vec(value)?, true)?;
+        disk::rename(&scratch.path(name), &self.dir.join(name))
     }
 
     pub fn list<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {

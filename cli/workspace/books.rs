@@ -99,6 +99,8 @@ impl<'a> Books<'a> {
         row.take = Some(number);
         row.output["path"] = take_path(&slot, Some(number), &format).into();
         self.append(&row)?;
+        // The verdict follows, and the manifest is written then.
+        self.unsaved = false;
         Ok(row)
     }
 

@@ -3,10 +3,10 @@
 //! `.ralph/keys/<key>` lists project ids and is only a pointer: each project's log says whether it
 //! has the take.
 
-use std::io::Write;
+use std::io::{BufRead, Cursor, Write};
 use std::path::PathBuf;
 
-use super::{Lock, Project, Workspace};
+use super::{Lock, Project, Workspace, disk};
 use crate::error::Result;
 use crate::hash::Hash;
 use crate::id::Id;
@@ -35,8 +35,8 @@ impl Project {
     /// Thousands may share a key, so each is looked for only when it is reached.
     pub fn and_askers(&self, key: &Hash) -> impl Iterator<Item = Self> + use<'_> {
         let workspace = &self.workspace;
-        let ids: Vec<Id> = workspace.askers(key).lines().filter_map(|line| line.parse().ok()).collect();
-        let others = ids.into_iter().filter(|id| *id != self.id).map(|id| match workspace.unfiled() {
+        let ids = Cursor::new(workspace.askers(key)).lines().filter_map(|line| line.ok()?.parse::<Id>().ok());
+        let others = ids.filter(|id| *id != self.id).map(|id| match workspace.unfiled() {
             unfiled if unfiled.id == id => unfiled,
             _ => workspace.project_at(&id),
         });
@@ -47,7 +47,8 @@ impl Project {
         let line = format!("\n{}\n", self.id);
         if !self.workspace.askers(key).contains(&line) {
             // On a network file system, two machines' appends can land on each other.
-            Lock::take(&self.workspace.key_file(key))?.file().write_all(line.as_bytes())?;
+            let _lock = self.workspace.stripe("keys", key)?;
+            disk::open_shared(&self.workspace.key_file(key))?.write_all(line.as_bytes())?;
         }
         Ok(())
     }

@@ -22,9 +22,8 @@ fn unshared(why: &str) -> Error {
         .hint("mount it with NFSv4 and the options hard,lookupcache=none")
 }
 
-/// Opening it, unlike asking after its name, gets past a network file system's cache.
 fn length(path: &Path) -> Option<u64> {
-    Some(std::fs::File::open(path).ok()?.metadata().ok()?.len())
+    super::journal::metadata(path).map(|metadata| metadata.len())
 }
 
 fn check_mount(dir: &Path) -> Result<()> {

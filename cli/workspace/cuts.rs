@@ -51,10 +51,10 @@ impl Workspace {
 
     /// The lock over the names in `dir`. A cut may be copied under it, so projects seldom share one.
     pub(super) fn publishing(&self, dir: &Path) -> Result<super::Lock> {
-        let resolved = dir.ancestors().find_map(|dir| dir.canonicalize().ok()).zip(self.projects_dir().canonicalize().ok());
+        let resolved =
+            dir.ancestors().find_map(|dir| dir.canonicalize().ok()).zip(self.projects_dir().canonicalize().ok());
         let project = resolved.as_ref().and_then(|(dir, projects)| dir.strip_prefix(projects).ok()?.iter().next());
-        let stripe = Hash::of_bytes(project.unwrap_or_default().as_encoded_bytes());
-        super::Lock::take(&self.state_dir().join("lanes").join(format!("publish-{:.2}", stripe.as_str())))
+        self.stripe("publish", &Hash::of_bytes(project.unwrap_or_default().as_encoded_bytes()))
     }
 
     /// Puts a file where the user asked for it.

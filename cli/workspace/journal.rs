@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use fs_err::File;
 use serde::de::DeserializeOwned;
@@ -40,9 +41,8 @@ impl Journal {
         }
     }
 
-    /// By opening it: asked by name, a network file system may answer from its cache.
     pub fn bytes(&self) -> u64 {
-        std::fs::File::open(&self.0).and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len())
+        metadata(&self.0).map_or(0, |metadata| metadata.len())
     }
 
     /// Visits each line that starts within `range`, with its offset, and gives where reading ended.
@@ -148,9 +148,14 @@ pub struct Reflects {
     pub damaged_lines: u64,
 }
 
+/// The state that this process last read or saved, with its file's stamp. One verb reads the same many times.
+pub(super) type Memo<T> = Mutex<Option<([i64; 5], T)>>;
+
 /// State that is nothing but a fold over a journal, saved so that the fold can resume.
-pub(super) trait Derived: Default + Serialize + DeserializeOwned {
+pub(super) trait Derived: Clone + Default + Serialize + DeserializeOwned + 'static {
     type Entry: DeserializeOwned;
+
+    fn memo() -> &'static Memo<Self>;
 
     fn reflects(&mut self) -> &mut Reflects;
 
@@ -159,14 +164,26 @@ pub(super) trait Derived: Default + Serialize + DeserializeOwned {
     /// The saved state, or a blank one if that is missing, damaged, edited or of another journal.
     fn load(path: &Path, journal: &Journal) -> Self {
         let saved = || {
-            let text = std::fs::read_to_string(path).ok()?;
-            let (body, checksum) = text.rsplit_once(CHECKSUM)?;
-            checksum.starts_with(Hash::of_bytes(body.as_bytes()).as_str()).then_some(())?;
-            let mut state: Self = serde_json::from_str(&text).ok()?;
+            let stamp = stamp(path)?;
+            let known =
+                Self::memo().lock().ok()?.as_ref().filter(|(its, _)| *its == stamp).map(|(_, state)| state.clone());
+            let mut state = known.or_else(|| Self::parse(path).inspect(|state| state.remember(stamp)))?;
             let reflects = state.reflects();
             (reflects.version == FORMAT && reflects.mark == journal.mark(reflects.bytes).ok()).then_some(state)
         };
         saved().unwrap_or_default()
+    }
+
+    fn parse(path: &Path) -> Option<Self> {
+        let text = std::fs::read_to_string(path).ok()?;
+        let (body, checksum) = text.rsplit_once(CHECKSUM)?;
+        checksum.starts_with(Hash::of_bytes(body.as_bytes()).as_str()).then_some(())?;
+        serde_json::from_str(&text).ok()
+    }
+
+    fn remember(&self, stamp: [i64; 5]) {
+        let entry = Some((stamp, self.clone()));
+        let _earlier = Self::memo().lock().map(|mut memo| std::mem::replace(&mut *memo, entry));
     }
 
     /// Applies the lines that are new, and tells whether the saved file is now behind.
@@ -187,10 +204,23 @@ pub(super) trait Derived: Default + Serialize + DeserializeOwned {
     }
 
     fn save(&self, path: &Path) -> Result<()> {
-        let json = serde_json::to_string(self)?;
-        let body = &json[..json.len() - 1];
-        disk::replace(path, format!("{body}{CHECKSUM}{}\"}}\n", Hash::of_bytes(body.as_bytes())).as_bytes(), false)
+        let mut json = serde_json::to_vec(self)?;
+        json.pop();
+        let checksum = Hash::of_bytes(&json);
+        writeln!(json, "{CHECKSUM}{checksum}\"}}")?;
+        disk::replace(path, &json, false)?;
+        stamp(path).into_iter().for_each(|stamp| self.remember(stamp));
+        Ok(())
     }
 }
 
 const CHECKSUM: &str = ",\"checksum\":\"";
+
+fn stamp(path: &Path) -> Option<[i64; 5]> {
+    metadata(path).map(|metadata| platform::change_stamp(path, &metadata))
+}
+
+/// By opening it: asked by name, a network file system may answer from its cache.
+pub(super) fn metadata(path: &Path) -> Option<std::fs::Metadata> {
+    std::fs::File::open(path).ok()?.metadata().ok()
+}

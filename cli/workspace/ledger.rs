@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::journal::{Derived, Reflects};
+use super::journal::{Derived, Memo, Reflects};
 use super::{FORMAT, Journal, Lock, Manifest, Project, Workspace};
 use crate::clock;
 use crate::config::check_version;
@@ -44,7 +44,7 @@ struct Reservation {
     scopes: Vec<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Totals {
     log: Reflects,
     daily_usd: Option<Usd>,
@@ -56,6 +56,11 @@ struct Totals {
 
 impl Derived for Totals {
     type Entry = Entry;
+
+    fn memo() -> &'static Memo<Self> {
+        static LAST: Memo<Totals> = Memo::new(None);
+        &LAST
+    }
 
     fn reflects(&mut self) -> &mut Reflects {
         &mut self.log

@@ -1,10 +1,11 @@
 //! `asset-manifest.json`: what the log says about each slot, and what the project has spent.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::journal::{Derived, Reflects};
+use super::journal::{Derived, Memo, Reflects};
 use super::{Assessor, Event, FORMAT, Gate, Origin, Row, Status};
 use crate::config::check_version;
 use crate::error::{Error, Result, nearest};
@@ -24,7 +25,7 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "is_default")]
     pub imported_usd: Usd,
     budget_usd: Option<Usd>,
-    pub slots: BTreeMap<Id, Slot>,
+    pub slots: BTreeMap<Id, Arc<Slot>>,
     /// Requests that were or may have been billed, and gave no take. `make` does not repeat them unasked.
     pub lost: BTreeSet<Hash>,
     /// Slots whose files may not yet have the names that the log gives them.
@@ -140,7 +141,7 @@ impl Manifest {
     }
 
     pub fn slot(&self, project: &Id, name: &Id) -> Result<&Slot> {
-        self.slots.get(name).ok_or_else(|| {
+        self.slots.get(name).map(Arc::as_ref).ok_or_else(|| {
             let meant = nearest(name, self.slots.keys().map(|slot| &**slot));
             let guess = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
             Error::input("not_found", format!("slot `{name}` has no take{guess}"))
@@ -159,14 +160,13 @@ impl Manifest {
     }
 
     fn open_slot(&mut self, name: &Id, kind: Kind) -> &mut Slot {
-        self.slots.entry(name.clone()).or_insert(Slot {
-            kind,
-            path: None,
-            take: None,
-            takes: Vec::new(),
-            last_take: 0,
-            chosen_at: 0,
-        })
+        let blank = || Arc::new(Slot { kind, path: None, take: None, takes: Vec::new(), last_take: 0, chosen_at: 0 });
+        Arc::make_mut(self.slots.entry(name.clone()).or_insert_with(blank))
+    }
+
+    /// For a forecast: supposes that a slot has no current take.
+    pub fn assume_empty(&mut self, name: &Id) {
+        self.slots.get_mut(name).into_iter().for_each(|slot| Arc::make_mut(slot).take = None);
     }
 
     /// For a forecast: supposes that a slot holds `take`, which may be another project's.
@@ -214,6 +214,11 @@ impl Manifest {
 impl Derived for Manifest {
     type Entry = Row;
 
+    fn memo() -> &'static Memo<Self> {
+        static LAST: Memo<Manifest> = Memo::new(None);
+        &LAST
+    }
+
     fn reflects(&mut self) -> &mut Reflects {
         &mut self.log
     }
@@ -243,7 +248,7 @@ impl Derived for Manifest {
             self.add_take(name, offset, row);
             return Ok(());
         }
-        let Some(slot) = self.slots.get_mut(&name) else { return Ok(()) };
+        let Some(slot) = self.slots.get_mut(&name).map(Arc::make_mut) else { return Ok(()) };
         slot.last_take = slot.last_take.max(row.take.unwrap_or(0));
         let take = slot.takes.iter_mut().rfind(|take| Some(take.take) == row.take);
         match (row.event, take, &row.verdict) {

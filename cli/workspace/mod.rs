@@ -45,6 +45,7 @@ pub use upkeep::Meter;
 
 use crate::config;
 use crate::error::{Error, Result, nearest};
+use crate::hash::Hash;
 use crate::id::Id;
 
 /// The version of every stored format.
@@ -185,6 +186,11 @@ impl Workspace {
     pub fn try_lane(&self, name: &str, count: usize) -> Result<Option<Lock>> {
         let dir = self.state_dir().join("lanes");
         (0..count.max(1)).find_map(|lane| Lock::try_take(&dir.join(format!("{name}-{lane}"))).transpose()).transpose()
+    }
+
+    /// One of 256 locks, so that work on different things seldom waits and leaves no lock file for each.
+    fn stripe(&self, name: &str, thing: &Hash) -> Result<Lock> {
+        Lock::take(&self.state_dir().join("lanes").join(format!("{name}-{:.2}", thing.as_str())))
     }
 
     pub fn free_bytes(&self) -> Result<u64> {

@@ -29,6 +29,10 @@ fn trim_and_concat_are_exact_to_the_sample_and_do_not_click() {
     let joined = studio.edit("audio concat p hum hum hum").sound();
     assert!(joined.0.len() == 3 * 36_240 && joined.sharpest_step(0.0..2.26) < 0.015);
 
+    studio
+        .record("-f lavfi -i \"aevalsrc='0.5*sin(5000*t)*between(t,2,2.2)':d=4:s=22050\" -c:a adpcm_ima_wav memo.wav");
+    all_near(&studio.edit("audio trim p memo.wav --start 1.2 --duration 1.5").sound().onsets(), &[0.8], 0.005);
+
     studio.put("tick.wav", wav(0.52, |time| if time < 0.05 { 0.5 * (time * 6283.0).sin() } else { 0.0 }));
     studio.record("-i tick.wav -ar 44100 -ac 2 tick.mp3");
     let ticks = studio.edit(&format!("audio concat p {}--gap 0.1", "tick.wav tick.mp3 ".repeat(20))).sound().onsets();

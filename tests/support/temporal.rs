@@ -37,6 +37,7 @@ impl Service {
     }
 }
 
+#[expect(clippy::print_stderr)]
 impl Drop for Service {
     fn drop(&mut self) {
         self.kill();
@@ -75,7 +76,8 @@ impl Temporal {
         let line = format!(
             "server start-dev --headless --ip 127.0.0.1 --port {port} --db-filename temporal.db --log-level error"
         );
-        let (mut service, address) = (Service::start(&mut Self::command(&dir, &line), &dir), format!("127.0.0.1:{port}"));
+        let (mut service, address) =
+            (Service::start(&mut Self::command(&dir, &line), &dir), format!("127.0.0.1:{port}"));
         service.wait_for(|_| TcpStream::connect(&address).is_ok());
         let temporal = Self { address, service, dir, port };
         wait_until(|| temporal.ask("workflow count").is_some());
@@ -97,11 +99,18 @@ impl Temporal {
     #[allow(dead_code, reason = "for the benchmark")]
     pub fn history_bytes(&self) -> f64 {
         let workflows: super::Value = serde_json::from_str(&self.ask("workflow list --output json").unwrap()).unwrap();
-        super::list(&workflows).iter().filter_map(|workflow| workflow["historySizeBytes"].as_str()?.parse::<f64>().ok()).sum()
+        super::list(&workflows)
+            .iter()
+            .filter_map(|workflow| workflow["historySizeBytes"].as_str()?.parse::<f64>().ok())
+            .sum()
     }
 
     pub fn database(&self) -> Vec<u8> {
-        ["temporal.db", "temporal.db-wal"].iter().flat_map(|name| std::fs::read(self.dir.join(name))).flatten().collect()
+        ["temporal.db", "temporal.db-wal"]
+            .iter()
+            .flat_map(|name| std::fs::read(self.dir.join(name)))
+            .flatten()
+            .collect()
     }
 
     pub fn worker(&self, studio: &Studio, options: &str) -> Service {

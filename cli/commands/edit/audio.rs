@@ -10,6 +10,7 @@ use crate::media::delivery::{LUFS, Loudness, TRUE_PEAK_DB};
 use crate::media::samples::SoundFormat;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Take the sound out of a clip, or convert a sound
     #[command(after_help = "Example: ralphy audio extract cafe talk.mov")]

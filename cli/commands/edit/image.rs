@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::scenario::{Color, Fit};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Keep a part, without scaling it
     #[command(after_help = "Example: ralphy image crop cafe shop.heic --aspect 9:16 --focus 0.7,0.5")]

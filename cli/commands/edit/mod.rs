@@ -13,6 +13,7 @@ use crate::calls::Context;
 use crate::error::Result;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verbs {
     /// Edit a clip into a new take; INPUT is SLOT, SLOT@TAKE or a file
     #[command(subcommand)]

@@ -84,6 +84,7 @@ pub struct Silence {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Keep one stretch, to the frame
     #[command(after_help = "Example: ralphy video trim cafe talk.mov --start 1:02 --duration 8 --slot hook")]

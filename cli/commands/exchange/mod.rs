@@ -10,6 +10,7 @@ use crate::calls::Context;
 use crate::error::Result;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verbs {
     /// Write a timeline for an editor, captions, a cover, or the whole project
     #[command(after_help = "Example: ralphy export cafe --to otio")]

@@ -16,6 +16,7 @@ use crate::id::Id;
 use crate::workspace::Noun;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verbs {
     /// Study someone else's video or a product page
     #[command(subcommand)]
@@ -23,6 +24,7 @@ pub enum Verbs {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Save a video, a product page or a file as a reference
     #[command(after_help = "Example: ralphy ref pull https://example.com/watch/1 --id rival")]

@@ -11,6 +11,7 @@ use crate::workspace::Workspace;
 use crate::workspace::managed::{Action, Changes};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Add Ralphy's skills, pointer and MCP entry to coding agents
     #[command(after_help = "Example: ralphy agent install --agent claude,codex")]

@@ -17,6 +17,7 @@ use crate::calls::Context;
 use crate::error::Result;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verbs {
     /// Show projects, jobs, spend, missing set-up and lessons; also with no verb
     #[command(after_help = "Example: ralphy briefing 'an ad for a bakery'")]

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::studio::{DOCUMENTS, Document};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// List the playbooks and manuals
     #[command(after_help = "Example: ralphy playbook list")]

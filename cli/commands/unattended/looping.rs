@@ -21,6 +21,7 @@ pub struct Start {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Write prd.json and progress.txt, and the project if it is new
     #[command(after_help = "Example: ralphy loop init --project cafe --brief 'A 15 s ad for a bakery' --budget 5")]

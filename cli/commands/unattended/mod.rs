@@ -19,6 +19,7 @@ use crate::money::Usd;
 use crate::workspace::Project;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verbs {
     /// Find, check and set up coding agents
     #[command(subcommand)]

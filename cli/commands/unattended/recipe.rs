@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::id::Id;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Run a recipe's steps in order
     #[command(after_help = "Example: ralphy recipe run weekly.json --project cafe --budget 3")]

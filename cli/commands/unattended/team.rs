@@ -37,6 +37,7 @@ pub struct Waiting {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// Create a team, or change its cap and agent options
     #[command(after_help = "Example: ralphy team init spring --brief 'Three ads for a bakery' --budget 15")]

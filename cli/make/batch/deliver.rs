@@ -94,9 +94,11 @@ pub fn deliver(context: &Context, id: &Id, dir: &Path, pattern: &str, aspects: &
         let survey = Survey::of(project, false)?;
         cut::import_files(context, project, &survey)?;
         let own = [survey.plan.scenario.aspect];
-        let wishes = if aspects.is_empty() { &own } else { aspects }
-            .iter()
-            .map(|aspect| Wish { aspect: Some(*aspect), any_machine: true, ..Wish::default() });
+        let wishes = if aspects.is_empty() { &own } else { aspects }.iter().map(|aspect| Wish {
+            aspect: Some(*aspect),
+            any_worker: true,
+            ..Wish::default()
+        });
         wishes.map(|wish| cut::compose(context, project, &survey, &wish)).collect::<Result<Vec<_>>>()
     };
     let composed = parallel::map(&members, 2, |(_, project)| compose(project).map_err(|error| error.at(&project.id)));

@@ -12,9 +12,9 @@ mod variants;
 pub use deliver::{Delivery, deliver};
 pub use plan::Batching;
 pub use record::{Order, Run, Summary};
-pub use steps::BUYING_AT_ONCE;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+pub use steps::BUYING_AT_ONCE;
 pub use variants::{create, sync};
 
 use crate::error::{Error, Result};

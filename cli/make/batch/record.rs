@@ -12,6 +12,7 @@ use crate::calls::Context;
 use crate::clock;
 use crate::config::check_version;
 use crate::error::{Error, Exit, Result};
+use crate::hash::Hash;
 use crate::id::Id;
 use crate::make::Scope;
 use crate::money::Usd;
@@ -36,8 +37,16 @@ pub struct Order {
 
 impl Order {
     pub fn scope(&self) -> Scope {
-        let Self { draft, stills_only, ceiling, no_ref_consent, .. } = self.clone();
-        Scope { draft, stills_only, ceiling, no_ref_consent, in_batch: true, ..Scope::default() }
+        let Self { draft, stills_only, ceiling, no_ref_consent, task_queue } = self.clone();
+        Scope {
+            draft,
+            stills_only,
+            ceiling,
+            no_ref_consent,
+            in_batch: true,
+            on_worker: task_queue.is_some(),
+            ..Scope::default()
+        }
     }
 }
 
@@ -78,8 +87,14 @@ pub struct Cut {
     pub frames_rendered: i64,
 }
 
-/// Of a variant that is made, the cut if one was asked for.
-pub type Outcome = Result<Option<Cut>, Failure>;
+#[derive(Serialize, Deserialize)]
+pub struct Finished {
+    /// Of the file that it was made from.
+    pub scenario: Hash,
+    pub cut: Option<Cut>,
+}
+
+pub type Outcome = Result<Finished, Failure>;
 
 /// Each variant with what it had spent before the run, or why the batch as a whole was refused.
 pub type Planned = Result<BTreeMap<Id, Usd>, Failure>;
@@ -181,8 +196,9 @@ impl Run {
         self.folder.get(PLAN)
     }
 
+    /// A plan that held stands, as its amounts are those from before the run.
     pub(super) fn note_plan(&self, planned: &Planned) -> Result<()> {
-        self.folder.put(PLAN, planned)
+        if matches!(self.planned()?, Some(Ok(_))) { Ok(()) } else { self.folder.put(PLAN, planned) }
     }
 
     /// A step that is repeated has the last word.

@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use super::record::Run;
+use super::record::{Finished, Run};
 use crate::calls::Context;
 use crate::error::{Error, Result};
+use crate::hash::Hash;
 use crate::id::Id;
 use crate::money::Usd;
+use crate::workspace::Project;
 use crate::{make, parallel};
 
 #[derive(Serialize)]
@@ -25,6 +27,13 @@ pub struct Reported {
 }
 
 impl Run {
+    fn is_outdated(&self, finished: &Finished, project: &Project) -> bool {
+        // A run on workers may be attached to long after a take was picked or a brand changed.
+        let has_final = self.order.task_queue.is_some() && !self.order.draft && finished.cut.is_some();
+        Hash::of_file(&project.scenario_path()).ok().as_ref() != Some(&finished.scenario)
+            || (has_final && !make::status(project).is_ok_and(|status| status.state == "done"))
+    }
+
     /// A variant with no outcome fails with `unfinished`, unless the run was told to stop.
     pub fn report(&self, context: &Context, unfinished: Error) -> Result<Vec<Reported>> {
         let unfinished = self.check(context).err().unwrap_or(unfinished);
@@ -35,12 +44,10 @@ impl Run {
         });
         Ok(parallel::map(&variants.collect::<Vec<_>>(), parallel::cores(), |(id, spent_before, outcome)| {
             let project = context.workspace.project(id);
-            let cut = outcome.as_ref().ok().and_then(Option::as_ref).zip(project.as_ref().ok());
-            // A long run may have been attached to after an edit.
-            let outdated = cut.filter(|_| self.order.task_queue.is_some() && !self.order.draft).and_then(|(_, project)| {
-                let error = Error::input("takes_not_ready", "it was changed after its cut was made");
-                let is_done = make::status(project).is_ok_and(|status| status.state == "done");
-                (!is_done).then(|| error.hint("run the same command again"))
+            let made = outcome.as_ref().ok().zip(project.as_ref().ok());
+            let cut = made.and_then(|(finished, project)| Some((finished.cut.as_ref()?, project)));
+            let outdated = made.filter(|(finished, project)| self.is_outdated(finished, project)).map(|_| {
+                Error::input("takes_not_ready", "it was changed during the run").hint("run the same command again")
             });
             let failure = outcome.as_ref().err().or(project.as_ref().err()).cloned().or(outdated);
             let spent = project.as_ref().ok().and_then(|project| project.peek().ok());
