@@ -1,5 +1,5 @@
 //! Many writers at once, killed at random, on a disk that fills and in folders that cannot be written.
-//! `RALPHY_KILLS` sets how many are killed.
+//! `RALPHY_KILLS` sets how many are killed. `scripts/stress` is the long run, where the disk really fills.
 #![cfg(target_os = "linux")]
 
 use std::path::Path;
@@ -20,6 +20,28 @@ fn verb(chance: &mut fastrand::Rng, project: &str) -> String {
     let verbs = [
         format!("generate image {project} --slot {slot} --prompt n{number} --aspect 1:1"),
         format!("generate image {project} --slot {slot} --prompt n{number} --aspect 1:1 --variants 2"),
+        format!("generate voiceover {project} --slot line --text 'Line {number}.' --voice v1"),
+        format!("generate video {project} --slot clip --prompt n{number} --duration 3 --aspect 1:1"),
+        format!("generate image {project} --slot {slot} --prompt n{number} --model local/card"),
+        format!("asset approve {project} --slot {slot}"),
+        format!("video trim {project} own.mp4 --duration 0.2 --slot cut"),
+        format!("audio extract {project} own.mp4 --slot sound"),
+        format!("project update {project} --brief n{number}"),
+        format!("project log-asset {project} --source own.png"),
+        format!("project import own.zip --id clone-{}", number % 3),
+        format!("look {project} --slot {slot}"),
+        format!("review {project}"),
+        format!("export {project} --to cover --draft"),
+        format!("template create --id t{} --from-project {project}", number % 3),
+        format!("template delete t{}", number % 3),
+        format!("persona create --id n{number} --master own.png"),
+        format!("ref pull own.mp4 --id r{}", number % 3),
+        format!("ref analyze r{} --local", number % 3),
+        format!("ref attach r{} --project {project}", number % 3),
+        format!("ref delete r{}", number % 3),
+        format!("batch create --id c{number} --from {project} --rows rows.csv"),
+        "batch cancel b".into(),
+        "batch review b".into(),
         format!("asset add {project} --slot {slot} own.png"),
         format!("asset pick {project} --slot {slot} --take 1"),
         format!("asset reject {project} --slot {slot}"),
@@ -72,6 +94,18 @@ fn hindered(studio: &Studio, chance: &mut fastrand::Rng, project: &str, line: &s
     command
 }
 
+/// Leaves no byte free for a moment, again and again.
+fn keep_filling(dir: &Path, goes_on: impl Fn() -> bool) {
+    assert!(fs2::total_space(dir).unwrap() < 1 << 30, "RALPHY_FILL is for a small disk of its own");
+    while goes_on() {
+        let mut ballast = tempfile::tempfile_in(dir).unwrap();
+        let _ = std::io::copy(&mut std::io::repeat(0), &mut ballast);
+        std::thread::sleep(Duration::from_secs(1));
+        drop(ballast);
+        std::thread::sleep(Duration::from_secs(4));
+    }
+}
+
 fn children_in(dir: &Path) -> usize {
     let processes = std::fs::read_dir("/proc").unwrap().flatten();
     processes.filter(|process| process.path().join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(dir))).count()
@@ -86,6 +120,9 @@ fn nothing_acknowledged_is_lost_and_nothing_billed_goes_unlogged() {
     let setup =
         ["brand create --id leaf", "budget set --day --usd 9999", "budget set p --usd 9999", "project clone p --id q"];
     setup.into_iter().chain(["batch create --id b --from p --rows rows.csv"]).for_each(|line| drop(studio.ok(line)));
+    ffmpeg(&studio.dir, "-f lavfi -i testsrc2=s=64x64:d=0.5 -f lavfi -i sine=d=0.5 own.mp4");
+    studio.ok("export p --to zip --out own.zip");
+    studio.ok("generate image q --slot x --prompt first --aspect 1:1");
     let wanted: usize = std::env::var("RALPHY_KILLS").map_or(64, |kills| kills.parse().unwrap());
     let (kills, acknowledged) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     let write = |writer: u64| {
@@ -114,31 +151,40 @@ fn nothing_acknowledged_is_lost_and_nothing_billed_goes_unlogged() {
             }
         }
     };
-    std::thread::scope(|scope| (0..WRITERS).for_each(|writer| drop(scope.spawn(move || write(writer)))));
+    std::thread::scope(|scope| {
+        let writers: Vec<_> = (0..WRITERS).map(|writer| scope.spawn(move || write(writer))).collect();
+        if std::env::var_os("RALPHY_FILL").is_some() {
+            keep_filling(&studio.dir, || !writers.iter().all(|writer| writer.is_finished()));
+        }
+    });
 
-    let (mut logged, mut unknown, mut spent) = (0, 0, 0.0);
+    let mut calls = Vec::new();
+    studio.run("job wait");
+    // Batches that were made on the way, and clones, may hold what a kill left too.
+    for project in list(&column(&studio.ok("project list")["projects"], "id")) {
+        studio.ok(&format!("project verify {}", project.as_str().unwrap()));
+    }
     for project in PROJECTS {
-        studio.run(&format!("job wait {project}"));
         let problems = column(&studio.ok(&format!("project verify {project}"))["problems"], "code");
         assert!(list(&problems).iter().all(|code| code == "damaged_lines"), "{project}: {problems}");
         let takes = studio.ok(&format!("asset list {project}"))["takes"].clone();
         for (_, slot, number) in acknowledged.lock().unwrap().iter().filter(|(owner, ..)| *owner == project) {
             assert_eq!(list(&takes).iter().filter(|take| take["slot"] == *slot && take["take"] == *number).count(), 1);
         }
-        for row in lines(&studio.at(&format!("../{project}/logs/generations.jsonl")))
-            .iter()
-            .filter(|row| row["event"] == "call")
-        {
-            logged += usize::from(row["cost_usd"] == IMAGE_USD && row["cost_source"] == "billed");
-            unknown += usize::from(row["status"] == "unknown");
-            spent += number(&row["cost_usd"]);
-        }
+        let rows = lines(&studio.at(&format!("../{project}/logs/generations.jsonl")));
+        calls.extend(rows.into_iter().filter(|row| row["event"] == "call" && row["cost_usd"] != 0.0));
     }
-    let billed = providers.posts("/images").len();
-    assert!(
-        logged > 0 && (logged..=logged + unknown).contains(&billed),
-        "{billed} billed, {logged} logged, {unknown} unknown"
-    );
+    for (kind, route) in [("image", "/images"), ("voiceover", "/with-timestamps"), ("video", "/videos")] {
+        let (unknown, logged): (Vec<_>, Vec<_>) =
+            calls.iter().filter(|row| row["kind"] == kind).partition(|row| row["status"] == "unknown");
+        let (billed, logged, unknown) = (providers.posts(route).len(), logged.len(), unknown.len());
+        assert!(
+            (logged..=logged + unknown).contains(&billed),
+            "{kind}: {billed} billed, {logged} logged, {unknown} unknown"
+        );
+    }
+    assert!(calls.iter().any(|row| row["cost_usd"] == IMAGE_USD && row["cost_source"] == "billed"));
+    let spent = calls.iter().map(|row| number(&row["cost_usd"])).sum();
     let day = &studio.ok("budget show")["caps"][0];
     near(number(&day["spent_usd"]), spent, 1e-6);
     assert_eq!(day["reserved_usd"], 0.0);

@@ -1,13 +1,14 @@
 //! Holds a project's files against its log.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
 
 use super::journal::Derived;
-use super::{Log, Manifest, Project, disk};
-use crate::error::Result;
+use super::{Log, Manifest, Noun, Project, Workspace, disk};
+use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::parallel;
 
@@ -20,22 +21,43 @@ pub struct Problem {
     pub fix: String,
 }
 
+fn remove_spares(files: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    let is_spare = |name: &str| name.starts_with('.') && name.ends_with(".new");
+    let mut spares =
+        files.into_iter().filter(|file| file.file_name().and_then(|name| name.to_str()).is_some_and(is_spare));
+    spares.try_for_each(|file| disk::remove(&file))
+}
+
+impl Workspace {
+    /// Clears away what killed processes left half written outside the projects. The caller holds no lock.
+    fn sweep(&self) -> Result<()> {
+        let within = |dir: &Path| Ok::<Vec<_>, Error>(disk::names(dir)?.iter().map(|name| dir.join(name)).collect());
+        for noun in [Noun::Brand, Noun::Persona, Noun::Template, Noun::Batch, Noun::Ref] {
+            let (shelf, state) = (self.shelf(noun), self.state_dir());
+            let entries = within(&state.join(noun.many()))?;
+            if !entries.is_empty() {
+                let _locks = (shelf.lock()?, self.publishing(&state)?);
+                entries.iter().filter(|entry| entry.is_dir()).try_for_each(|entry| remove_spares(within(entry)?))?;
+            }
+        }
+        self.ledger().and_then(|_ledger| remove_spares([self.state_dir().join(".spend.json.new")]))?;
+        self.scratch().map(drop)
+    }
+}
+
 impl Project {
-    /// Clears away what killed processes left half written. The caller holds the project's lock.
+    /// The same within the project, whose lock the caller holds.
     fn sweep(&self) -> Result<()> {
         let _publishing = self.workspace.publishing(&self.dir)?;
-        let is_spare = |name: &str| name.starts_with('.') && name.ends_with(".new");
-        let mut files = disk::files(&self.dir)?
-            .into_iter()
-            .filter(|file| file.file_name().and_then(|name| name.to_str()).is_some_and(is_spare));
-        files.try_for_each(|file| disk::remove(&file)).and(self.workspace.scratch().map(drop))
+        remove_spares(disk::files(&self.dir)?)
     }
 
     /// The manifest that the log gives, and what does not agree with it.
     pub fn audit(&self) -> Result<(Manifest, Vec<Problem>)> {
+        // A folder that cannot be written can still be checked.
+        let _ = self.workspace.sweep();
         // Under the lock, no take changes its name while it is looked for.
         let (books, id) = (self.books()?, &self.id);
-        // A folder that cannot be written can still be checked.
         let _ = self.sweep();
         let (mut rebuilt, mut problems) = (Manifest::default(), Vec::new());
         rebuilt.catch_up(&self.log(Log::Generations))?;

@@ -7,6 +7,8 @@ use super::{Lock, disk};
 use crate::config::{self, Config};
 use crate::error::Result;
 
+const SPARE_CONFIG: &str = ".config.json.new";
+
 fn lock() -> Result<Lock> {
     Lock::take(&config::home()?.join(".lock"))
 }
@@ -16,7 +18,9 @@ pub fn update_config<T>(change: impl FnOnce(&mut Config) -> Result<T>) -> Result
     let _lock = lock()?;
     let mut config = Config::load()?;
     let result = change(&mut config)?;
-    let mut file = tempfile::NamedTempFile::new_in(config::home()?)?;
+    // Under one name, so that kills cannot leave copies of the keys about.
+    disk::remove(&config::home()?.join(SPARE_CONFIG))?;
+    let mut file = tempfile::Builder::new().prefix(SPARE_CONFIG).rand_bytes(0).tempfile_in(config::home()?)?;
     file.write_all((serde_json::to_string_pretty(&config)? + "\n").as_bytes())?;
     file.as_file().sync_all()?;
     file.persist(Config::path()?).map_err(|failure| failure.error)?;

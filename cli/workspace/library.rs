@@ -148,7 +148,7 @@ impl Shelf<'_> {
         self.workspace.discard(&self.folder(id))
     }
 
-    fn lock(&self) -> Result<Lock> {
+    pub(super) fn lock(&self) -> Result<Lock> {
         Lock::take(&self.dir.with_extension("lock"))
     }
 
