@@ -50,12 +50,14 @@ python_tools() {
   "$dir/bin/pip" install --quiet "$@" >&2
 }
 
-# Puts Temporal's server and nginx from conda-forge at the end of PATH. Fails if there is no conda client.
-temporal_tools() {
-  local dir=$target/tools/temporal conda
-  if [ ! -x "$dir/bin/temporal" ]; then
+# Installs conda-forge packages into an environment named $1, under the build folder, and puts it at the end of PATH.
+# Fails if there is no conda client.
+conda_tools() {
+  local dir=$target/tools/$1 conda
+  shift
+  if [ ! -d "$dir/bin" ]; then
     conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
-    "$conda" create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge temporalio-cli nginx >&2 || exit
+    "$conda" create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$@" >&2 || exit
   fi
   export PATH=$PATH:$dir/bin
 }
