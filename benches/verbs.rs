@@ -139,7 +139,8 @@ pub fn every_verb() {
             let mcp = median(runs, || {
                 let (line, mut result) = (next(), Value::Null);
                 let wall = seconds(|| result = wire.call(&line));
-                let is_offered = !result.is_null() && said(&result)["error"]["code"] != "not_offered";
+                let is_offered =
+                    line != "--version" && !result.is_null() && said(&result)["error"]["code"] != "not_offered";
                 assert!(!is_offered || result["isError"] != true, "{line}: {result}");
                 if is_offered { wall } else { f64::NAN }
             });

@@ -56,7 +56,7 @@ impl Postmortem {
             }
             Ok(())
         })?;
-        for (name, slot) in &manifest.slots {
+        for (name, slot) in manifest.slots.iter() {
             for take in slot.takes.iter().filter(|take| slot.take != Some(take.take) && !take.stand_in) {
                 let cost = take.call_id.as_ref().and_then(|call| by_job.get(call)).copied().unwrap_or(take.cost_usd);
                 let prompt =

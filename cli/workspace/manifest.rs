@@ -25,7 +25,8 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "is_default")]
     pub imported_usd: Usd,
     budget_usd: Option<Usd>,
-    pub slots: BTreeMap<Id, Arc<Slot>>,
+    /// Shared, as manifests are copied often and seldom changed.
+    pub slots: Arc<BTreeMap<Id, Arc<Slot>>>,
     /// Requests that were or may have been billed, and gave no take. `make` does not repeat them unasked.
     pub lost: BTreeSet<Hash>,
     /// Slots whose files may not yet have the names that the log gives them.
@@ -161,12 +162,16 @@ impl Manifest {
 
     fn open_slot(&mut self, name: &Id, kind: Kind) -> &mut Slot {
         let blank = || Arc::new(Slot { kind, path: None, take: None, takes: Vec::new(), last_take: 0, chosen_at: 0 });
-        Arc::make_mut(self.slots.entry(name.clone()).or_insert_with(blank))
+        Arc::make_mut(Arc::make_mut(&mut self.slots).entry(name.clone()).or_insert_with(blank))
     }
 
     /// For a forecast: supposes that a slot has no current take.
     pub fn assume_empty(&mut self, name: &Id) {
-        self.slots.get_mut(name).into_iter().for_each(|slot| Arc::make_mut(slot).take = None);
+        self.slot_mut(name).into_iter().for_each(|slot| slot.take = None);
+    }
+
+    fn slot_mut(&mut self, name: &Id) -> Option<&mut Slot> {
+        Arc::make_mut(&mut self.slots).get_mut(name).map(Arc::make_mut)
     }
 
     /// For a forecast: supposes that a slot holds `take`, which may be another project's.
@@ -248,7 +253,7 @@ impl Derived for Manifest {
             self.add_take(name, offset, row);
             return Ok(());
         }
-        let Some(slot) = self.slots.get_mut(&name).map(Arc::make_mut) else { return Ok(()) };
+        let Some(slot) = self.slot_mut(&name) else { return Ok(()) };
         slot.last_take = slot.last_take.max(row.take.unwrap_or(0));
         let take = slot.takes.iter_mut().rfind(|take| Some(take.take) == row.take);
         match (row.event, take, &row.verdict) {
