@@ -32,6 +32,7 @@ impl Workspace {
     }
 
     /// The sole right to start a run of this batch.
+    #[cfg(feature = "temporal")]
     pub fn starting_batch_run(&self, batch: &Id) -> Result<Lock> {
         Lock::take(&self.runs_of(batch).with_extension("lock"))
     }
