@@ -17,11 +17,6 @@ const MAX_LENGTH: usize = 100;
 pub struct Id(String);
 
 impl Id {
-    /// A new one that sorts after those made earlier.
-    pub fn by_age() -> Self {
-        Self(format!("{:013x}{:08x}", crate::clock::micros(), fastrand::u32(..)))
-    }
-
     /// The closest id to any text.
     pub fn slug(text: &str) -> Self {
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());

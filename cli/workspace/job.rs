@@ -162,7 +162,7 @@ impl Project {
 impl Job {
     /// Makes an empty job. Put its inputs in, then [`Self::open`] it.
     pub fn create(books: &Books, slot: &Id, request_key: Option<Hash>) -> Result<Self> {
-        let id = Id::by_age();
+        let id = super::id_by_age();
         let lock = Lock::take(&books.project.job_dir(&id).join("lock"))?;
         let card = JobCard {
             version: FORMAT,

@@ -52,6 +52,11 @@ use crate::id::Id;
 pub const FORMAT: u32 = 1;
 const UNFILED: &str = "unfiled";
 
+/// A new id that sorts after those made earlier.
+pub fn id_by_age() -> Id {
+    Id::slug(&format!("{:013x}{:08x}", crate::clock::micros(), fastrand::u32(..)))
+}
+
 #[derive(Clone, Debug)]
 pub struct Workspace {
     pub root: PathBuf,

@@ -16,7 +16,7 @@ use crate::hash::Hash;
 use crate::id::Id;
 use crate::make::Scope;
 use crate::money::Usd;
-use crate::workspace::{FORMAT, Lock, RunFolder, Workspace};
+use crate::workspace::{FORMAT, Lock, RunFolder, Workspace, id_by_age};
 
 const ORDER: &str = "order.json";
 const PLAN: &str = "plan.json";
@@ -126,7 +126,7 @@ impl Run {
     /// A run with no task queue lasts while the lock is held.
     pub fn begin(workspace: &Workspace, batch: &Id, order: Order) -> Result<(Self, Lock)> {
         Batch::open(workspace, batch)?;
-        let folder = workspace.batch_run(batch, Id::by_age());
+        let folder = workspace.batch_run(batch, id_by_age());
         let (lock, card) = (folder.attend()?, Card { version: FORMAT, started_at: clock::timestamp(), order });
         folder.put(ORDER, &card)?;
         Ok((Self { batch: batch.clone(), order: card.order, folder, started_at: card.started_at }, lock))
