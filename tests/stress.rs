@@ -96,7 +96,7 @@ fn hindered(studio: &Studio, chance: &mut fastrand::Rng, project: &str, line: &s
 
 /// Leaves no byte free for a moment, again and again.
 fn keep_filling(dir: &Path, goes_on: impl Fn() -> bool) {
-    assert!(fs2::total_space(dir).unwrap() < 1 << 30, "RALPHY_FILL is for a small disk of its own");
+    assert!(fs2::total_space(dir).unwrap() < 1 << 30, "this would fill a disk that others use");
     while goes_on() {
         let mut ballast = tempfile::tempfile_in(dir).unwrap();
         let _ = std::io::copy(&mut std::io::repeat(0), &mut ballast);
@@ -153,7 +153,7 @@ fn nothing_acknowledged_is_lost_and_nothing_billed_goes_unlogged() {
     };
     std::thread::scope(|scope| {
         let writers: Vec<_> = (0..WRITERS).map(|writer| scope.spawn(move || write(writer))).collect();
-        if std::env::var_os("RALPHY_FILL").is_some() {
+        if std::env::var_os("RALPHY_SMALL_DISK").is_some() {
             keep_filling(&studio.dir, || !writers.iter().all(|writer| writer.is_finished()));
         }
     });

@@ -78,7 +78,8 @@ impl Studio {
     }
 
     pub fn named(folder: &str) -> Self {
-        let temporary = tempfile::tempdir().unwrap();
+        let disk = std::env::var_os("RALPHY_SMALL_DISK").map_or_else(std::env::temp_dir, Into::into);
+        let temporary = tempfile::tempdir_in(disk).unwrap();
         let dir = temporary.path().canonicalize().unwrap().join(folder);
         std::fs::create_dir(&dir).unwrap();
         let path = |name: &str| dir.join(name).to_str().unwrap().to_owned();
