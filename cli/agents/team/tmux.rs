@@ -41,7 +41,9 @@ impl Tmux {
     /// `variables` are the server's, if this starts it.
     pub fn start(&self, session: &str, words: &[&str], variables: Variables) -> Result<()> {
         let new = ["new-session", "-d", "-x", "160", "-y", "50", "-s", session, "--"];
-        self.call(&[&new, words].concat(), variables, "").map(drop)
+        let start = || self.call(&[&new, words].concat(), variables.clone(), "").map(drop);
+        // A server whose last session has just ended may take the call and then exit. The next starts a new one.
+        start().or_else(|error| if error.message.contains("server exited") { start() } else { Err(error) })
     }
 
     pub fn process_id(&self, session: &str) -> Option<u32> {
