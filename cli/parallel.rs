@@ -1,7 +1,9 @@
 //! Runs independent pieces of work on scoped threads.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
 use std::thread::{self, ScopedJoinHandle};
+use std::time::Duration;
 
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
@@ -39,6 +41,21 @@ pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() 
         let second = second();
         (join(first), second)
     })
+}
+
+/// Calls `tick` at intervals for as long as `work` takes.
+pub fn ticking<T>(interval: Duration, tick: impl Fn() + Send, work: impl FnOnce() -> T) -> T {
+    let (working, done) = mpsc::channel::<()>();
+    let ticker = move || {
+        while done.recv_timeout(interval) == Err(mpsc::RecvTimeoutError::Timeout) {
+            tick();
+        }
+    };
+    let worker = move || {
+        let _working = working;
+        work()
+    };
+    both(ticker, worker).1
 }
 
 fn join<T>(handle: ScopedJoinHandle<T>) -> T {

@@ -54,6 +54,23 @@ fn a_kill_at_any_step_of_an_add_is_finished_by_job_wait() {
 }
 
 #[test]
+fn a_clone_or_a_variant_appears_with_all_its_takes_or_not_at_all() {
+    let studio = Studio::new();
+    let scene = |id| json!({ "id": id, "image": { "prompt": id, "model": "local/card" } });
+    studio.scenario(&json!({ "scenes": [scene("a"), scene("b")] }));
+    studio.ok("make p --until stills");
+    std::fs::write(studio.dir.join("rows.csv"), "a.title\nOne\n").unwrap();
+    for (line, id) in [("project clone p --id q", "q"), ("batch create --id b --from p --rows rows.csv", "b-01")] {
+        kill_at(&studio, "founding", line);
+        studio.run(&format!("status {id}")).fails(2, "not_found");
+        studio.ok(line);
+        assert_eq!(column(&studio.ok(&format!("status {id}"))["slots"], "state"), json!(["fresh", "fresh"]));
+        assert_eq!(studio.ok(&format!("project verify {id}"))["problems"], json!([]));
+    }
+    assert!(studio.names("../../.ralph/tmp").is_empty());
+}
+
+#[test]
 fn a_take_that_was_linked_and_not_logged_keeps_its_number_while_others_commit() {
     let (studio, _providers) = Studio::unjudged();
     kill_at(&studio, "linked", "generate image p --slot a --prompt first");

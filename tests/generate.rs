@@ -202,6 +202,35 @@ fn long_audio_is_split_at_pauses_and_none_of_it_is_lost() {
 }
 
 #[test]
+fn parts_of_long_audio_that_were_paid_for_outlive_a_later_parts_failure() {
+    let (studio, providers) = Studio::online();
+    std::fs::write(studio.dir.join("talk.wav"), tone(120.0, 300.0)).unwrap();
+    studio.ok("asset add p --slot talk talk.wav");
+    let (line, sent) =
+        ("generate captions p --audio talk --model whisper", || providers.posts("/transcriptions").len());
+    for word in ["first", "second"] {
+        let words = json!([{ "word": word, "start": 1.0, "end": 1.5 }]);
+        providers.next(
+            "/transcriptions",
+            Reply::json(200, json!({ "words": words, "text": word, "usage": { "cost": 0.004 } })),
+        );
+        providers.next("/transcriptions", Reply::json(400, json!({ "error": { "code": 400, "message": "no" } })));
+        assert_eq!(studio.run(line).code, 3);
+    }
+    std::fs::remove_file(studio.at("asset-manifest.json")).unwrap();
+    let words: Value = serde_json::from_slice(&read(&studio.ok(line)["path"])).unwrap();
+    assert_eq!((sent(), &studio.ok("cost p")["total_usd"]), (5, &json!(0.012)));
+    assert_eq!(list(&column(&words, "text"))[..3], ["first", "second", "word0"]);
+    for (word, part_s) in list(&words).iter().zip([0.0, 40.0, 80.0]) {
+        near(number(&word["startMs"]) / 1000.0, part_s, 6.0);
+    }
+    // Once there is a take, asking again is asking for a new one.
+    studio.ok(line);
+    assert_eq!(sent(), 8);
+    studio.assert_consistent();
+}
+
+#[test]
 fn openrouter_alone_can_speak_and_its_late_bill_replaces_the_estimate() {
     let (mut studio, providers) = Studio::online();
     studio.set("ELEVENLABS_API_KEY", "");

@@ -161,9 +161,7 @@ impl Attempt<'_> {
         self.job.record(Step::Refused { call: self.id.clone() })?;
         let tries = self.count(|step| matches!(step, Step::Refused { .. }));
         if tries >= SEND_TRIES || asked > Some(LONGEST_RETRY_AFTER) {
-            // Asking again would also buy again any earlier part of a long request.
-            let transient = self.job.rows.iter().all(|row| row.cost_usd == Some(Usd::ZERO));
-            return self.fail(Failure { error: Error { transient, ..failure.error }, ..failure });
+            return self.fail(Failure { error: Error { transient: true, ..failure.error }, ..failure });
         }
         self.context.progress.sleep(backoff(tries as u32, asked))
     }

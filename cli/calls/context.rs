@@ -1,14 +1,15 @@
 //! What every verb works with.
 
-use crate::money::Usd;
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::money::Usd;
 use crate::progress::Progress;
 use crate::providers::{self, Catalogue, Model, Provider, Task};
-use crate::workspace::{Row, Workspace};
+use crate::workspace::{Playable, Row, Workspace};
 
 #[derive(Clone)]
 pub struct Context {
@@ -31,6 +32,10 @@ impl Context {
         let lender = workspace.clone();
         crate::media::lend_folders(Arc::new(move || Ok(Box::new(lender.scratch()?))));
         Self { workspace, progress, loaded: Arc::default(), spent: Arc::default() }
+    }
+
+    pub fn playable(&self, file: &Path) -> Result<Playable> {
+        self.workspace.playable(file, &|| self.progress.check())
     }
 
     pub fn with_timeout(&self, seconds: Option<f64>) -> Self {

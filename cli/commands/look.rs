@@ -77,10 +77,11 @@ impl Arguments {
                 return Err(Error::input("usage", "--slot needs a project, not a file").hint("ralphy look P --slot S"));
             }
         };
+        let shown = context.playable(&source).map_err(|error| error.at(source.display()))?;
         let (picture, findings) = match (project.zip(self.slot.as_ref()), self.at) {
             (Some((project, slot)), None) => look::takes(project, slot)?,
-            (_, Some(at_s)) => (look::moment(&source, at_s)?, Vec::new()),
-            (None, None) => look::file(&source, project)?,
+            (_, Some(at_s)) => (look::moment(&shown.path, at_s)?, Vec::new()),
+            (None, None) => look::file(&shown.path, project)?,
         };
         let parts = [self.slot.map(|slot| format!("-{slot}")), self.at.map(|at_s| format!("-{at_s}s"))];
         let name = parts.into_iter().flatten().collect::<String>();

@@ -8,7 +8,7 @@ use super::{FINDING_COLUMNS, ProjectArg, Report};
 use crate::calls::Context;
 use crate::error::{Error, Result};
 use crate::gates;
-use crate::generate::{self, JobSummary, Survey};
+use crate::generate::{self, JobSummary, Reuse, Survey};
 use crate::id::Id;
 use crate::make::{self, Making, Scope};
 use crate::money::Usd;
@@ -141,7 +141,7 @@ impl Verb {
                         &from,
                         survey.iter().flat_map(|survey| survey.plan.files()).map(String::from).collect(),
                     )?;
-                    make::carry_all(context, &from, clone)
+                    Reuse::found(clone, &make::Lender::new(from.clone())?.all(survey.as_ref())?)
                 })?;
                 Report::new(&summary(&clone, &clone.manifest()?)?)
             }

@@ -36,7 +36,7 @@ use crate::media::probe::Prober;
 use crate::media::samples::{self, SoundView};
 use crate::media::sound::RATE;
 use crate::media::still::{self, Still};
-use crate::media::{delivery, ffmpeg};
+use crate::media::{Track, delivery, ffmpeg};
 use crate::parallel;
 use crate::plan::{Content, Cue, Timeline};
 use crate::progress::Progress;
@@ -62,6 +62,7 @@ pub struct Render<'a> {
     quality: Quality,
     /// This build and this ffmpeg.
     tools: Hash,
+    any_worker: bool,
     on_worker: bool,
 }
 
@@ -107,13 +108,14 @@ impl<'a> Render<'a> {
             encoding,
             quality,
             tools,
+            any_worker: false,
             on_worker: false,
         })
     }
 
-    /// A worker's cut is marked so that other machines can tell what it holds.
-    pub fn on_worker(self, on_worker: bool) -> Self {
-        Self { on_worker, ..self }
+    /// With `any_worker`, a cut that a worker made of the same frames will do. One made `on_worker` is marked for that.
+    pub fn among_workers(self, any_worker: bool, on_worker: bool) -> Self {
+        Self { any_worker, on_worker, ..self }
     }
 
     fn key(&self, kind: &str, content: &impl Serialize) -> Hash {
@@ -157,18 +159,13 @@ impl<'a> Render<'a> {
         Hash::of(&(env!("CARGO_PKG_VERSION"), segments, &timeline.cues, range, coding, is_marked))
     }
 
-    /// Whether `target` is these frames, as a worker of this release made them.
-    pub fn is_held_by(&self, range: &Range<i64>, target: &Path) -> bool {
-        self.project.cut_record::<CutRecord>(target).is_some_and(|known| known.content == Some(self.content(range)))
-    }
-
-    pub fn nothing_drawn(&self, range: &Range<i64>) -> Work {
-        self.work(range, &[])
-    }
-
     /// Writes frames `range` of the timeline to `target`, unless that already is this very cut.
     pub fn cut(&self, range: Range<i64>, target: &Path, cache_limit: u64) -> Result<Work> {
-        let timeline = self.timeline;
+        let (timeline, known) = (self.timeline, self.project.cut_record::<CutRecord>(target));
+        let by_worker = known.as_ref().and_then(|known| known.content.as_ref()).filter(|_| self.any_worker);
+        if by_worker.is_some_and(|content| *content == self.content(&range)) {
+            return Ok(self.work(&range, &[]));
+        }
         let drawings = timeline.takes.iter().filter(|(_, (_, take))| take.media.format == "svg");
         let drawings = drawings
             .map(|(hash, _)| Ok((hash, Still::open_svg(self.sources.path(hash)?)?.outlines())))
@@ -179,8 +176,8 @@ impl<'a> Render<'a> {
         let sound_key = self.key("sound", &(&timeline.cues, first, last));
         let mark = timeline.holds_generated_material().then_some(delivery::GENERATED_MARK);
         let mut record = CutRecord::new(self.key("cut", &(&keys, &sound_key, mark)), timeline, &range);
-        if self.project.cut_record::<CutRecord>(target).is_some_and(|known| known.key == record.key) {
-            return Ok(self.nothing_drawn(&range));
+        if known.is_some_and(|known| known.key == record.key) {
+            return Ok(self.work(&range, &[]));
         }
         (record.is_master, record.content) =
             (self.quality == Quality::High, self.on_worker.then(|| self.content(&range)));
@@ -193,7 +190,8 @@ impl<'a> Render<'a> {
             .collect();
         self.verify_takes(lacking.iter().flat_map(|(segment, _)| segment.assets()).map(|asset| &asset.hash))?;
         // Once the last frame is encoded, cores would stand idle while these two loaded.
-        let (list, made) = (self.scratch.path("list"), self.scratch.path(format!("{:016x}.mp4", fastrand::u64(..))));
+        let made = self.scratch.path(format!("{:016x}.mp4", fastrand::u64(..)));
+        let list = made.with_extension("list");
         let (joiner, prober) = (Joiner::start(&list, &self.scratch.path(&sound_key), mark, &made)?, Prober::start()?);
         let (sound, video) = parallel::both(
             || self.cache.fetch_or(&sound_key, &self.scratch, |out| self.sound(first..last, out)),
@@ -221,7 +219,7 @@ impl<'a> Render<'a> {
     fn sound(&self, samples: Range<u64>, out: &Path) -> Result<()> {
         self.verify_takes(self.timeline.cues.iter().map(|cue| &cue.asset.hash))?;
         let (mixed, encoder) =
-            (self.scratch.path("mix"), encode::SoundEncoder::start(out, samples.end - samples.start)?);
+            (out.with_extension("mix"), encode::SoundEncoder::start(out, samples.end - samples.start)?);
         let lufs = mix::mix(&|cue| self.decoded(cue), &self.timeline.cues, None, &samples, &mixed)?;
         master::encode(&mix::Pcm::open(&mixed)?, lufs, delivery::LOUDNESS, encoder, out, &|| self.progress.check())
             .map(drop)
@@ -231,9 +229,9 @@ impl<'a> Render<'a> {
         let room_s = (samples.end - samples.start) as f64 / f64::from(RATE);
         // In coarse steps, so that a small change of length finds the same decoded sound.
         let length_s = (room_s.min((asset.info.duration_s - asset.start_s) / asset.speed + 1.0) / 20.0).ceil() * 20.0;
-        let key = self.key("pcm", &(&asset.hash, asset.start_s, asset.speed, length_s));
-        let view =
-            SoundView { path: self.sources.path(&asset.hash)?, start_s: asset.start_s, length_s, speed: asset.speed };
+        let track = Track::of(self.sources.path(&asset.hash)?, &asset.info);
+        let key = self.key("pcm", &(&asset.hash, track.number, asset.start_s, asset.speed, length_s));
+        let view = SoundView { track, start_s: asset.start_s, length_s, speed: asset.speed };
         let decode = |out: &Path| samples::decode(&[(view, out)], &|| self.progress.check());
         mix::Pcm::open(&self.cache.fetch_or(&key, &self.scratch, decode)?)
     }

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::id::Id;
 use crate::media::sound::Levels;
 use crate::media::words::{self, Word};
-use crate::media::{ffmpeg, subtitles};
+use crate::media::{Track, ffmpeg, subtitles};
 use crate::plan::{Situation, Timings};
 use crate::workspace::{Project, Take};
 use crate::{parallel, textfile};
@@ -40,12 +40,12 @@ pub fn timings(project: &Project, situation: &Situation) -> Result<Timings> {
 
 fn estimate(project: &Project, slot: &Id, take: &Take, text: &str) -> Result<Vec<Word>> {
     let scratch = project.workspace.cache_scratch()?;
-    let key = crate::hash::Hash::of(&("speech", &take.hash, ffmpeg::identity()?));
+    let key = crate::hash::Hash::of(&("speech", &take.hash, take.media.sound_track, ffmpeg::identity()?));
     let spans = project.workspace.cache().fetch_or(&key, &scratch, |out| {
         project.pin(slot, take, &scratch.path("voice"))?;
         crate::workspace::disk::fill(
             out,
-            serde_json::to_vec(&Levels::at(&scratch.path("voice"), 16_000, 1)?.spans(0.12))?,
+            serde_json::to_vec(&Levels::at(Track::of(&scratch.path("voice"), &take.media), 16_000, 1)?.spans(0.12))?,
         )
     })?;
     Ok(words::spread(text, &serde_json::from_slice::<Vec<_>>(&fs_err::read(spans)?)?))

@@ -9,7 +9,7 @@ use crate::media::clip::{ClipReader, ClipView};
 use crate::media::encode::Encoding;
 use crate::media::movie::Soundtrack;
 use crate::media::samples::SoundView;
-use crate::media::{self, even, still};
+use crate::media::{self, Track, even, still};
 use crate::parallel;
 use crate::plan::Pager;
 use crate::scenario::{Captions, Kind};
@@ -55,7 +55,7 @@ pub fn concat(bench: &Bench, size: Option<(u32, u32)>, framing: Framing) -> Resu
 /// With each piece's sound cut to the sample, so that no join can click or drift.
 pub(super) fn spliced(bench: &Bench, recode: Recode, decoded: &sound::Decoded) -> Result<Made> {
     let joined = bench.splice(decoded, &recode.pieces)?;
-    let view = SoundView { length_s: recode.length_s(), ..SoundView::whole(&joined.file) };
+    let view = SoundView { length_s: recode.length_s(), ..SoundView::whole(Track::only(&joined.file)) };
     recode.write(Soundtrack::Read(view, SOUND_KBITS))
 }
 

@@ -5,17 +5,18 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
+use crate::calls::Context;
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
 use crate::media::probe::Probe;
 use crate::media::still::Still;
 use crate::media::words::Word;
-use crate::media::{self, Inspection, MediaInfo, boxes, subtitles};
+use crate::media::{self, Inspection, MediaInfo, Track, boxes, subtitles};
 use crate::plan::is_generated_material;
 use crate::scenario::Kind;
 use crate::textfile;
-use crate::workspace::{Manifest, Project, Take};
+use crate::workspace::{Manifest, Playable, Project, Take};
 
 /// Hashing more than this would take longer than cutting a few seconds out of it.
 const HASHED_BYTES: u64 = 64 << 20;
@@ -37,6 +38,7 @@ pub struct Input {
     hash: OnceLock<Hash>,
     found: OnceLock<Result<Inspection>>,
     refusal: OnceLock<Error>,
+    _playable: Option<Playable>,
 }
 
 /// `SLOT` or `SLOT@TAKE`, unless only a file has that name.
@@ -61,7 +63,13 @@ fn take_like<'a>(project: &Project, manifest: &'a Manifest, file: &Path, bytes: 
 
 impl Input {
     /// A take is linked to `pinned`, where the edit's own result cannot rename it.
-    pub fn open(project: &Project, manifest: &Manifest, name: &str, pinned: PathBuf) -> Result<Self> {
+    pub fn open(
+        context: &Context,
+        project: &Project,
+        manifest: &Manifest,
+        name: &str,
+        pinned: PathBuf,
+    ) -> Result<Self> {
         let named = take_named(project, manifest, name)?;
         let (path, label, stem) = match &named {
             Some((slot, take)) => {
@@ -79,8 +87,13 @@ impl Input {
         let take =
             named.or_else(|| take_like(project, manifest, &path, bytes)).map(|(slot, take)| (slot, take.clone()));
         let generated = take.as_ref().is_some_and(|(_, take)| is_generated_material(take)) || boxes::is_marked(&path)?;
-        let (hash, found, refusal) = Default::default();
-        Ok(Self { name: label, stem, path, bytes, take, generated, hash, found, refusal })
+        let playable = take.is_none().then(|| context.playable(&path)).transpose().map_err(|error| error.at(&label))?;
+        let (hash, path) = match playable.as_ref().filter(|playable| playable.is_converted()) {
+            Some(converted) => (Hash::of_file(&path)?.into(), converted.path.clone()),
+            None => (OnceLock::new(), path),
+        };
+        let (found, refusal) = Default::default();
+        Ok(Self { name: label, stem, path, bytes, take, generated, hash, found, refusal, _playable: playable })
     }
 
     /// Checks what need not be known before work starts.
@@ -125,6 +138,11 @@ impl Input {
     pub fn info_as(&self, kind: Kind) -> Result<&MediaInfo> {
         let info = self.info()?;
         info.require(kind).map(|()| info).map_err(|error| self.blame(error))
+    }
+
+    pub fn track(&self) -> Result<Track<'_>> {
+        let evident = if self.take.is_some() { None } else { Track::evident(&self.path)? };
+        evident.map_or_else(|| Ok(Track::of(&self.path, self.info()?)), Ok)
     }
 
     pub fn has_picture(&self) -> Result<bool> {

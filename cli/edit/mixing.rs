@@ -1,7 +1,5 @@
 //! Levels sound and lays music under it, with the composer's mixer and limiter.
 
-use std::collections::BTreeMap;
-
 use serde_json::json;
 
 use super::sound::{Decoded, samples_in};
@@ -34,13 +32,12 @@ pub struct Bed {
 impl Bench<'_> {
     /// The music, and the source's sound if `with_source`.
     fn decode_bed(&self, bed: Bed, with_source: bool, length_s: Option<f64>) -> Result<Decoded> {
-        let view = |index: usize, start_s| {
-            let whole = SoundView::whole(&self.inputs[index].path);
-            (index, SoundView { start_s, length_s: length_s.unwrap_or(whole.length_s), ..whole })
+        let view = |(index, start_s): (usize, f64)| {
+            let whole = SoundView::whole(self.inputs[index].track()?);
+            Ok((index, SoundView { start_s, length_s: length_s.unwrap_or(whole.length_s), ..whole }))
         };
-        let decoded = self.decode_views(BTreeMap::from_iter(
-            [view(MUSIC, bed.start_s)].into_iter().chain(with_source.then(|| view(0, 0.0))),
-        ))?;
+        let starts = [(MUSIC, bed.start_s)].into_iter().chain(with_source.then_some((0, 0.0)));
+        let decoded = self.decode_views(starts.map(view).collect::<Result<_>>()?)?;
         match (decoded[&MUSIC].length, &self.inputs[MUSIC]) {
             (0, music) => Err(music.blame(past_the_end(bed.start_s, music.info()?.duration_s))),
             _ => Ok(decoded),

@@ -130,8 +130,9 @@ pub fn run(
     work: impl FnOnce(&Bench) -> Result<Made>,
 ) -> Result<Edited> {
     let (manifest, scratch) = (project.manifest()?, project.workspace.scratch()?);
-    let open =
-        |(index, name): (usize, &String)| Input::open(project, &manifest, name, scratch.path(format!("input-{index}")));
+    let open = |(index, name): (usize, &String)| {
+        Input::open(context, project, &manifest, name, scratch.path(format!("input-{index}")))
+    };
     let inputs = order.inputs.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
     let captions = order.captions.as_ref().map(|name| open((inputs.len(), name))).transpose()?;
     // Only a take has a place in the scenario, and a scenario that is being written must not stop an edit.

@@ -12,7 +12,7 @@ use crate::media::clip::ClipView;
 use crate::media::encode::Encoding;
 use crate::media::movie::{Movie, Soundtrack};
 use crate::media::samples::SoundView;
-use crate::media::{self, Area, Container, MediaInfo, VideoTrack, boxes, limits};
+use crate::media::{self, Area, Container, MediaInfo, Track, VideoTrack, boxes, limits};
 use crate::plan::{Asset, Camera, Canvas, Layer, Picture, Placed};
 use crate::scenario::{Color, Fill, Fit, Kind};
 
@@ -98,8 +98,12 @@ impl<'a> Recode<'a> {
     /// The sound of the one piece.
     pub fn own_sound(&self, kbits: u32) -> Result<Soundtrack<'a>> {
         let (source, piece) = (self.bench.source(), &self.pieces[0]);
-        let view =
-            SoundView { path: &source.path, start_s: piece.span.start, length_s: piece.length_s(), speed: piece.speed };
+        let view = SoundView {
+            track: source.track()?,
+            start_s: piece.span.start,
+            length_s: piece.length_s(),
+            speed: piece.speed,
+        };
         Ok(if source.info()?.has_audio { Soundtrack::Read(view, kbits) } else { Soundtrack::None })
     }
 
@@ -107,7 +111,7 @@ impl<'a> Recode<'a> {
     pub fn with_untouched_sound(self) -> Result<Made> {
         let (source, info) = (self.bench.source(), self.bench.source().info()?);
         let copied = info.delivery_sound && info.format == "mp4";
-        let sound = if copied { Soundtrack::Copied(&source.path) } else { self.own_sound(SOUND_KBITS)? };
+        let sound = if copied { Soundtrack::Copied(source.track()?) } else { self.own_sound(SOUND_KBITS)? };
         Ok(Made { pieces: vec![Piece::WHOLE], ..self.write(sound)? })
     }
 
@@ -219,12 +223,13 @@ impl Bench<'_> {
             Some(_) if source.info()?.format == "mp4" => Some(Container::Mp4),
             Some(_) => Container::of(&source.path).filter(|container| *container == Container::Mov),
         };
+        let sound = sound.map(Track::only);
         let track = sound.map_or(Soundtrack::None, Soundtrack::Copied);
         let Some(container) = container else {
             let recode = Recode::whole(self)?;
             // WebM, which keeps transparency, cannot hold AAC.
             let read = sound.filter(|_| source.info().is_ok_and(|info| info.alpha));
-            let read = read.map(|path| SoundView { length_s: recode.length_s(), ..SoundView::whole(path) });
+            let read = read.map(|track| SoundView { length_s: recode.length_s(), ..SoundView::whole(track) });
             let made = recode.write(read.map_or(track, |view| Soundtrack::Read(view, SOUND_KBITS)))?;
             return Ok(Made { pieces: vec![Piece::WHOLE], ..made });
         };
@@ -234,6 +239,7 @@ impl Bench<'_> {
         let info = MediaInfo {
             has_audio,
             delivery_sound: has_audio,
+            sound_track: 0,
             sound_end_s: 0.0,
             overhang_s: if has_audio { info.overhang_s } else { 0.0 },
             ..info

@@ -41,7 +41,8 @@ impl Bench<'_> {
     }
 
     pub(super) fn decode(&self, inputs: &[usize]) -> Result<Decoded> {
-        self.decode_views(inputs.iter().map(|index| (*index, SoundView::whole(&self.inputs[*index].path))).collect())
+        let view = |index: &usize| Ok((*index, SoundView::whole(self.inputs[*index].track()?)));
+        self.decode_views(inputs.iter().map(view).collect::<Result<_>>()?)
     }
 
     pub(super) fn decode_views(&self, views: BTreeMap<usize, SoundView>) -> Result<Decoded> {
@@ -100,7 +101,7 @@ impl Bench<'_> {
     /// One piece of the source, straight from the decoder.
     fn excerpt(&self, piece: Piece, format: SoundFormat) -> Result<Made> {
         let (source, (file, mut out)) = (self.source(), self.sound_file(format)?);
-        let whole = SoundView::whole(&source.path);
+        let whole = SoundView::whole(source.track()?);
         let view = SoundView {
             start_s: piece.span.start,
             length_s: piece.length_s().min(whole.length_s),

@@ -29,7 +29,8 @@ impl Bench<'_> {
         if let Some((name, captions)) = self.captions_of(slot, take)? {
             let pinned = self.scratch.path(format!("captions-{:x}", fastrand::u64(..)));
             let words =
-                Input::open(self.project, &self.manifest, &format!("{name}@{}", captions.take), pinned)?.words()?;
+                Input::open(self.context, self.project, &self.manifest, &format!("{name}@{}", captions.take), pinned)?
+                    .words()?;
             return Ok(Some(Speech { words, captions: Some((name.clone(), captions.clone())) }));
         }
         let situation = self.survey.as_ref().map(|survey| survey.situation(&self.manifest));

@@ -12,8 +12,10 @@ use crate::compose::Render;
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
+use crate::make::batch::renders_at_once;
 use crate::media::encode::Quality;
 use crate::media::sound::{RATE, Sample};
+use crate::parallel;
 use crate::plan::{Camera, Canvas, Part, Shot, Timeline};
 use crate::process::read_up_to;
 use crate::workspace::{Project, Scratch, disk};
@@ -79,7 +81,10 @@ impl Sequence {
         timeline.cues.clear();
         let render = Render::new(project, &timeline, quality, false, &context.progress)?;
         let packer = Packer { context, project, timeline: &timeline, render, scratch, media: &media };
-        let clips = timeline.shots.iter().map(|shot| packer.scene(shot)).collect::<Result<_>>()?;
+        let clips = parallel::map(&timeline.shots, renders_at_once(), |shot| {
+            context.progress.check().and_then(|()| packer.scene(shot))
+        });
+        let clips = clips.into_iter().collect::<Result<_>>()?;
         let (name, picture) = (project.id.clone(), Track { name: "picture", clips });
         Ok(Self { name, canvas: timeline.canvas, frames: timeline.frames, picture, sounds, media: media.clone() })
     }

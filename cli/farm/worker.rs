@@ -1,6 +1,5 @@
 //! Serves a task queue until it is told to stop.
 
-use std::sync::mpsc;
 use std::time::Duration;
 
 use futures::future::{Either, select, try_join};
@@ -12,7 +11,8 @@ use super::workflow::{SILENCE, Share, WholeBatch, render_queue};
 use super::{Capacity, connection};
 use crate::calls::Context;
 use crate::error::{Error, Exit, Result, counted};
-use crate::workspace::crew::{Membership, PULSE};
+use crate::parallel;
+use crate::workspace::crew::PULSE;
 
 /// Returns after Ctrl-C or SIGTERM, once calls that are under way have been logged.
 pub fn serve(context: &Context, address: &str, task_queue: Option<String>, capacity: Capacity) -> Result<()> {
@@ -23,24 +23,19 @@ pub fn serve(context: &Context, address: &str, task_queue: Option<String>, capac
     }
     crate::media::ffmpeg::require().and(context.config())?;
     workspace.cache_scratch()?;
-    let (membership, (serving, done)) = (workspace.join()?, mpsc::channel::<()>());
-    std::thread::scope(|scope| {
-        scope.spawn(move || keep_pulsing(context, &membership, &done));
-        let _serving = serving;
-        workspace.check_locks()?;
-        let task_queue = connection::task_queue(workspace, task_queue)?;
-        connection::runtime()?.block_on(poll(context, address, &task_queue, capacity))
-    })
-}
-
-fn keep_pulsing(context: &Context, membership: &Membership, done: &mpsc::Receiver<()>) {
-    while done.recv_timeout(PULSE) == Err(mpsc::RecvTimeoutError::Timeout) {
+    let membership = workspace.join()?;
+    let pulse = || {
         if let Err(error) = membership.pulse() {
             // Others may have taken over our jobs by now. A sudden end is safe; writing on is not.
             context.progress.note(&format!("the workspace's locks were lost: {error}"));
             crate::process::exit(Exit::Missing.code().into());
         }
-    }
+    };
+    parallel::ticking(PULSE, pulse, || {
+        workspace.check_locks()?;
+        let task_queue = connection::task_queue(workspace, task_queue)?;
+        connection::runtime()?.block_on(poll(context, address, &task_queue, capacity))
+    })
 }
 
 async fn poll(context: &Context, address: &str, task_queue: &str, capacity: Capacity) -> Result<()> {

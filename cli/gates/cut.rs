@@ -59,10 +59,8 @@ impl<'a> Cut<'a> {
 
     /// `view`, `times` and `thorough` are as for [`Footage::scan`].
     pub fn assess(&self, view: ClipView, times: &[f64], thorough: bool) -> Result<Assessment> {
-        let (levels, footage) = parallel::both(
-            || self.probe.audio().map(|audio| Levels::of(self.path, audio)).transpose(),
-            || Footage::scan(view, times, thorough),
-        );
+        let (levels, footage) =
+            parallel::both(|| Levels::of(self.path, &self.probe), || Footage::scan(view, times, thorough));
         let (levels, footage, record) = (levels?, footage?, self.record.as_ref());
         let mut faults = delivery::format_faults(self.path, &self.probe, record.map(CutRecord::expected))?;
         faults.extend(levels.iter().flat_map(delivery::sound_faults));

@@ -1,4 +1,4 @@
-//! Takes that cost nothing: the user's own files, and takes that were bought for another slot.
+//! Takes that no model made: the user's own files, and edits.
 
 use std::path::Path;
 
@@ -11,13 +11,9 @@ use crate::calls::{Context, Patience};
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
-use crate::media::animation::Webp;
 use crate::media::{Area, Inspection, inspect, still};
-use crate::money::Usd;
 use crate::scenario::Kind;
-use crate::workspace::{Event, Gate, Job, Origin, Project, Row, Take, Verdict, disk};
-
-const CONVERTED: &str = "converted";
+use crate::workspace::{Event, Gate, Job, Origin, Project, Row, Verdict, disk};
 
 pub struct Brought<'a> {
     pub file: &'a Path,
@@ -33,14 +29,8 @@ pub fn bring(context: &Context, project: &Project, slot: &Id, brought: Brought) 
     let Brought { file, name, kind, origin, note } = brought;
     // Judged where it is, so that a bad or huge file is refused before anything is copied.
     let before = fs_err::metadata(file)?;
-    let converted = Webp::open(file).map(|webp| {
-        let scratch = context.workspace.scratch()?;
-        webp.save_as_png(&scratch.path(CONVERTED), &|| context.progress.check()).map(|()| scratch)
-    });
-    let scratch = converted.transpose().map_err(|error| error.at(name))?;
-    let converted = scratch.as_ref().map(|scratch| scratch.path(CONVERTED));
-    let Inspection { mut info, still, .. } =
-        inspect(converted.as_deref().unwrap_or(file), kind).map_err(|error| error.at(name))?;
+    let playable = context.playable(file).map_err(|error| error.at(name))?;
+    let Inspection { mut info, still, .. } = inspect(&playable.path, kind).map_err(|error| error.at(name))?;
     let job = Job::create(&project.books()?, slot, None)?;
     let job = open(job, |job| {
         let copy = job.file(&take_file());
@@ -58,8 +48,8 @@ pub fn bring(context: &Context, project: &Project, slot: &Id, brought: Brought) 
             (hash, info.format) = (Hash::of_bytes(&png), "png".into());
             disk::fill(&copy, png)?;
         }
-        if let Some(converted) = &converted {
-            hash = disk::copy(converted, &copy).and_then(|()| Ok(Hash::of_file(&copy)?))?;
+        if playable.is_converted() {
+            hash = disk::copy(&playable.path, &copy).and_then(|()| Ok(Hash::of_file(&copy)?))?;
         }
         disk::sync(&copy)?;
         let row = Row {
@@ -91,41 +81,4 @@ pub fn adopt(context: &Context, project: &Project, slot: &Id, file: &Path, row: 
 
 fn added(row: Row) -> Work {
     Work::Add { row: row.into(), verdict: Verdict { gate: Gate::Pass, ..Verdict::default() } }
-}
-
-/// Links a take from `from` into `slot`, with its verdict, at no cost.
-pub fn reuse(
-    context: &Context,
-    project: &Project,
-    slot: &Id,
-    from: (&Project, &Id, &Take),
-    key: &Hash,
-    stand_in: bool,
-) -> Result<Outcome> {
-    let (owner, owner_slot, take) = from;
-    let job = Job::create(&project.books()?, slot, Some(key.clone()))?;
-    let job = open(job, |job| {
-        owner.pin(owner_slot, take, &job.file(&take_file()))?;
-        project.announce(key)?;
-        let Row { provider, model, kind, input, mut output, hash, media, request_key, .. } = owner.row_at(take.row)?;
-        output["reused_from"] = json!({ "project": owner.id, "slot": owner_slot, "take": take.take });
-        let (key, cost_usd) = (Some(key.clone()), Some(Usd::ZERO));
-        let row = Row {
-            provider,
-            model,
-            kind,
-            input,
-            output,
-            hash,
-            media,
-            origin: take.origin,
-            key,
-            request_key,
-            stand_in,
-            cost_usd,
-            ..Row::about(Event::Reuse, slot, None)
-        };
-        Ok(Work::Add { row: row.into(), verdict: owner.verdict(take)? })
-    })?;
-    finish(context, job, Patience::Wait)
 }

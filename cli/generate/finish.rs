@@ -6,12 +6,11 @@
 use std::path::Path;
 
 use super::work::{Order, Work, take_file};
-use super::{Outcome, choose, discard};
+use super::{Outcome, choose, discard, parts};
 use crate::calls::{self, Answered, Context, Leg, Patience, Stage};
 use crate::error::{Error, Exit, Result};
 use crate::gates::{self, judge};
 use crate::hash::Hash;
-use crate::media::words::Word;
 use crate::media::{Inspection, inspect, still};
 use crate::platform::crash_point;
 use crate::providers::Role;
@@ -68,15 +67,15 @@ fn generate(context: &Context, job: &mut Job, order: &Order, patience: Patience)
         if leg.suffix.is_empty() {
             last = Some(answered);
         } else {
-            calls::log_without_take(context, job, *leg, answered.row)?;
+            let row = parts::with_words(job, *leg, answered.row)?;
+            calls::log_without_take(context, job, *leg, row)?;
         }
     }
     let Answered { checked: mut found, row } =
         last.ok_or_else(|| Error::input("bad_job", "a job has no call for its take"))?;
     let mut file = main.file(job);
-    if legs.len() > 1 {
-        file = join_transcripts(job, &legs)?;
-        found = inspect(&file, Some(kind))?;
+    if let Some(joined) = parts::join(job, order)? {
+        (found, file) = (inspect(&joined, Some(kind))?, joined);
     }
     crash_point("checked");
     let Order { key, stand_in, note, no_ref_consent, .. } = order.clone();
@@ -89,17 +88,6 @@ fn generate(context: &Context, job: &mut Job, order: &Order, patience: Patience)
         .and_then(|row| row.take)
         .ok_or_else(|| Error::bug("a committed take has no number"))?;
     assess(context, job, order, take, &file, &found).map(|()| true)
-}
-
-fn join_transcripts(job: &Job, legs: &[Leg]) -> Result<std::path::PathBuf> {
-    let mut words = Vec::new();
-    for leg in legs {
-        let start_s = leg.call.inputs.iter().find_map(|input| input.span.as_ref()).map_or(0.0, |span| span.start);
-        words.extend(crate::textfile::read_json::<Vec<Word>>(&leg.file(job))?.iter().map(|word| word.delayed(start_s)));
-    }
-    let file = job.file(&take_file());
-    disk::fill(&file, serde_json::to_vec(&words)?)?;
-    Ok(file)
 }
 
 fn assess(context: &Context, job: &mut Job, order: &Order, take: u32, file: &Path, found: &Inspection) -> Result<()> {

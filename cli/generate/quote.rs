@@ -192,7 +192,8 @@ impl Request {
             Err(error) => (None, Some(error.message)),
         };
         let Self { key, scene, stand_in, note, no_ref_consent, .. } = self.clone();
-        Ok(Quote { order: Order { parts, judge, unjudged, key, scene, stand_in, note, no_ref_consent }, model })
+        let order = Order { parts, heard: Vec::new(), judge, unjudged, key, scene, stand_in, note, no_ref_consent };
+        Ok(Quote { order, model })
     }
 
     /// The call that made a take of this request, whatever the catalogue says of its model now.

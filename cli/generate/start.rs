@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use super::work::{Order, Work, take_file};
-use super::{Material, Request};
+use super::{Material, Request, parts};
 use crate::calls::{self, Context};
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
-use crate::media::Area;
 use crate::media::clip::{ClipReader, ClipView};
 use crate::media::sound::{self, Levels};
 use crate::media::still::{self, Still};
+use crate::media::{Area, Track};
 use crate::plan::Ask;
 use crate::providers::{Call, Input, Role, Task};
 use crate::scenario::Options;
@@ -47,7 +47,8 @@ pub fn start(context: &Context, project: &Project, request: &Request, asked_at: 
     open(job, |job| {
         let mut request = request.clone();
         request.materials.iter_mut().enumerate().try_for_each(|(index, material)| pin(job, index, material))?;
-        let order = with_usable_judge(context, request.quote(context)?.order);
+        let mut order = with_usable_judge(context, request.quote(context)?.order);
+        parts::skip_bought(job, &mut order)?;
         order.parts.iter().try_for_each(|(_, call)| prepare_inputs(job, call, &request.materials))?;
         key.iter().try_for_each(|key| project.announce(key))?;
         Ok(Work::Generate(order.into()))
@@ -86,9 +87,10 @@ pub fn score_again(
         request.materials.iter_mut().enumerate().try_for_each(|(index, material)| pin(job, index, material))?;
         prepare_inputs(job, &call, &request.materials)?;
         project.pin(slot, take, &job.file(&take_file()))?;
-        let (unjudged, key, note, no_ref_consent) = Default::default();
+        let (heard, unjudged, key, note, no_ref_consent) = Default::default();
         let order = Order {
             parts: vec![(String::new(), call)],
+            heard,
             judge,
             unjudged,
             key,
@@ -141,7 +143,7 @@ fn pin(job: &Job, index: usize, material: &mut Material) -> Result<()> {
     let take = material.take.as_ref().ok_or_else(|| Error::bug("an input has no take"))?;
     job.project.pin(&material.slot, take, &pinned(job, index))?;
     if material.role == Role::Audio && material.duration_s > WHOLE_S && material.words.is_none() {
-        material.levels = Some(Levels::at(&pinned(job, index), 8000, 1)?);
+        material.levels = Some(Levels::at(Track::of(&pinned(job, index), &take.media), 8000, 1)?);
     }
     Ok(())
 }
@@ -151,10 +153,10 @@ fn prepare_inputs(job: &Job, call: &Call, materials: &[Material]) -> Result<()> 
     call.inputs.iter().zip(materials).enumerate().try_for_each(|(index, (input, material))| {
         let (from, to) = (pinned(job, index), job.file(&input.file));
         match (&input.span, &material.take) {
-            (Some(_), _) if call.is_local() => disk::link(&from, &to),
-            (Some(span), _) => sound::speech_excerpt(&from, span, &to),
+            (Some(_), Some(take)) if call.is_local() && take.media.sound_track == 0 => disk::link(&from, &to),
+            (Some(span), Some(take)) => sound::speech_excerpt(Track::of(&from, &take.media), span, &to),
             (None, Some(take)) => disk::fill(&to, picture(&from, take, input, call)?),
-            (None, None) => Err(Error::bug("an input has no take")),
+            (_, None) => Err(Error::bug("an input has no take")),
         }
     })
 }

@@ -6,6 +6,7 @@ use crate::calls::Leg;
 use crate::error::{Error, Result};
 use crate::hash::Hash;
 use crate::id::Id;
+use crate::media::words::Word;
 use crate::providers::Call;
 use crate::workspace::{JobCard, Row, Verdict};
 
@@ -29,6 +30,9 @@ pub enum Work {
 pub struct Order {
     /// One call, or several for long audio. The last one's row carries the take.
     pub parts: Vec<(String, Call)>,
+    /// The words of the parts before these, which an earlier job bought.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub heard: Vec<Word>,
     pub judge: Option<Call>,
     /// Why there is no judge, for a take that ought to have one.
     pub unjudged: Option<String>,

@@ -10,7 +10,7 @@ use super::needs::Need;
 use crate::calls::Patience;
 use crate::error::{Error, Result};
 use crate::gates;
-use crate::generate::{self, Brought, Outcome, choose};
+use crate::generate::{self, Brought, Loan, Outcome, Reuse, choose};
 use crate::hash::Hash;
 use crate::id::Id;
 use crate::parallel;
@@ -178,10 +178,12 @@ impl Builder<'_> {
                         generate::bring(context, project, slot, brought).map_err(|error| error.at(&want.place))?,
                     )
                 }
-                Need::Reuse { owner, slot: from, take, key, stand_in } => (
-                    if stand_in { "stand-in" } else { "reused" },
-                    generate::reuse(context, project, slot, (&owner, &from, &take), &key, stand_in)?,
-                ),
+                Need::Reuse { owner, slot: from, take, key, stand_in } => {
+                    let scratch = project.workspace.scratch()?;
+                    let loan = &Loan::of(&owner, &from, &take, scratch.path(&from))?;
+                    let reuse = Reuse { loan, slot, key, origin: take.origin, stand_in, pick: None };
+                    (if stand_in { "stand-in" } else { "reused" }, reuse.commit(context, project)?)
+                }
                 Need::Generate(request) => {
                     if !again {
                         self.making.refuse_repeat(&situation, &request)?;

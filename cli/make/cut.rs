@@ -24,7 +24,7 @@ pub struct Wish {
     pub fps: Option<u32>,
     pub quality: Quality,
     pub hardware: bool,
-    /// A cut that a worker made of the same timeline will do, though its tools and fonts were not ours.
+    /// See [`Render::among_workers`].
     pub any_worker: bool,
     pub on_worker: bool,
     pub scene: Option<Id>,
@@ -116,7 +116,8 @@ pub fn compose(context: &Context, project: &Project, survey: &Survey, wish: &Wis
     let path = wish.out.clone().unwrap_or_else(|| project.render_path(&wish.file_name(own_aspect)));
     let (duration_s, render) = (
         canvas.seconds(range.end - range.start),
-        Render::new(project, &timeline, wish.quality, wish.hardware, &context.progress)?.on_worker(wish.on_worker),
+        Render::new(project, &timeline, wish.quality, wish.hardware, &context.progress)?
+            .among_workers(wish.any_worker, wish.on_worker),
     );
     let work = match wish.frame_s {
         Some(seconds) if seconds > duration_s => {
@@ -126,7 +127,6 @@ pub fn compose(context: &Context, project: &Project, survey: &Survey, wish: &Wis
         Some(seconds) => {
             render.frame((range.start + canvas.frames(seconds)).min(range.end - 1), &path).map(|()| Work::default())?
         }
-        None if wish.any_worker && render.is_held_by(&range, &path) => render.nothing_drawn(&range),
         None => render.cut(range, &path, context.config()?.cache_limit_mb.saturating_mul(1 << 20))?,
     };
     if path == project.render_path("final.mp4") {

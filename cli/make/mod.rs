@@ -13,7 +13,7 @@ mod status;
 use std::collections::{BTreeMap, BTreeSet};
 
 use build::build;
-pub use carry::carry_all;
+pub use carry::Lender;
 pub use forecast::{Forecast, forecast};
 pub use run::Made;
 pub use status::status;

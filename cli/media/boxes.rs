@@ -90,3 +90,15 @@ pub fn is_marked(path: &Path) -> Result<bool> {
     let tags = boxes.find(&[b"moov", b"udta"])?;
     Ok(boxes.read(tags)?.windows(GENERATED_MARK.len()).any(|text| text == GENERATED_MARK.as_bytes()))
 }
+
+/// Whether a track is turned off, which is how an MP4 or MOV file prefers another.
+pub(super) fn has_disabled_track(path: &Path) -> Result<bool> {
+    let mut boxes = Boxes::open(path)?;
+    for (_, track) in boxes.children(&[b"moov"])?.into_iter().filter(|(name, _)| name == b"trak") {
+        // Its header comes first: a size, a name, a version, and flags of which the last says "enabled".
+        if number(&boxes.read(track.start..track.start + 12)?, 11..12) & 1 == 0 {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -157,6 +157,7 @@ pub fn describe(probe: &Probe) -> Result<MediaInfo> {
     let mut info =
         MediaInfo { format: extension(probe).into(), has_audio: probe.audio().is_some(), ..MediaInfo::default() };
     probe.streams.iter().try_for_each(|stream| limits::check_seconds(probe.length(stream)))?;
+    info.sound_track = probe.sound_track();
     info.delivery_sound = probe.audio().is_some_and(|audio| {
         audio.codec_name == "aac" && audio.channels == 2 && audio.sample_rate.parse() == Ok(sound::RATE)
     });
@@ -186,7 +187,7 @@ fn container(path: &Path, wanted: Option<Kind>) -> Result<Inspection> {
     let probe = Probe::of(path)?;
     let mut info = MediaInfo { generated: boxes::is_marked(path)?, ..describe(&probe)? };
     let listen = info.video.is_none() || wanted.is_some_and(Kind::is_sound);
-    let levels = probe.audio().filter(|_| listen).map(|audio| Levels::of(path, audio)).transpose()?;
+    let levels = if listen { Levels::of(path, &probe)? } else { None };
     match &levels {
         Some(levels) if levels.duration_s > 0.0 => {
             info.sound_end_s = sound::end_s(&levels.envelope);

@@ -20,11 +20,13 @@ pub mod shots;
 pub mod sound;
 pub mod still;
 pub mod subtitles;
+mod track;
 pub mod words;
 
 pub use heif::{lend_folders, libheif};
 pub use inspect::{Container, Inspection, describe, inspect, outline, plain_sound, usable_bytes};
 use serde::{Deserialize, Serialize};
+pub use track::Track;
 
 use crate::scenario::Kind;
 
@@ -45,6 +47,9 @@ pub struct MediaInfo {
     pub alpha: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub has_audio: bool,
+    /// Which of its sound tracks plays, from zero.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sound_track: usize,
     /// Its sound is AAC, in stereo at 48 kHz, so an edit can copy it.
     #[serde(skip_serializing_if = "is_default")]
     pub delivery_sound: bool,

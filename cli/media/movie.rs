@@ -4,13 +4,13 @@ use std::path::Path;
 
 use ffmpeg_sidecar::command::FfmpegCommand;
 
-use super::Container;
 use super::clip::ClipView;
 use super::delivery::GENERATED_MARK;
 use super::encode::{AAC, Encoder, Encoding, SQUARE_PIXELS};
 use super::ffmpeg::{self, Check, words};
 use super::samples::SoundView;
 use super::sound::{EDGE, RATE};
+use super::{Container, Track};
 use crate::error::Result;
 
 /// Newer ffmpegs tag a stream from its frames, whatever the options say.
@@ -20,7 +20,7 @@ const TAGS: &str = "setsar=1,setparams=range=tv:colorspace=bt709:color_primaries
 pub enum Soundtrack<'a> {
     None,
     /// AAC, as it is.
-    Copied(&'a Path),
+    Copied(Track<'a>),
     /// Encoded at so many kbit/s, and padded or cut to exactly the view's length.
     Read(SoundView<'a>, u32),
 }
@@ -63,7 +63,7 @@ impl Movie<'_> {
 
     /// Opens the sound's file, unless it is `open` already as the first input.
     fn add_sound(&self, command: &mut FfmpegCommand, open: Option<&Path>, container: Container) {
-        let Some(path) = self.sound_path() else { return };
+        let Some(Track { path, .. }) = self.track() else { return };
         if open != Some(path) {
             command.args(ffmpeg::input(path));
         }
@@ -82,18 +82,18 @@ impl Movie<'_> {
         command.args(["-af", &filters]).args(words(&format!("{codec} -ac 2 -b:a {kbits}k")));
     }
 
-    fn sound_path(&self) -> Option<&Path> {
+    fn track(&self) -> Option<Track<'_>> {
         match self.sound {
             Soundtrack::None => None,
-            Soundtrack::Copied(path) | Soundtrack::Read(SoundView { path, .. }, _) => Some(path),
+            Soundtrack::Copied(track) | Soundtrack::Read(SoundView { track, .. }, _) => Some(track),
         }
     }
 
     /// The source's own tags stay behind: a phone's say where it was.
     fn closed(&self, mut command: FfmpegCommand, container: Container) -> FfmpegCommand {
-        if self.sound_path().is_some() {
+        if let Some(track) = self.track() {
             let inputs = command.get_args().filter(|word| *word == "-i").count();
-            command.map(format!("{}:a:0", inputs - 1));
+            command.map(track.of_input(inputs - 1));
         }
         command.args(words("-map_metadata -1 -map_chapters -1 -fflags +bitexact"));
         if self.generated {

@@ -182,8 +182,17 @@ impl Probe {
         self.streams.iter().find(|stream| stream.codec_type == "video" && !cover(stream))
     }
 
+    fn sounds(&self) -> impl Iterator<Item = &Stream> {
+        self.streams.iter().filter(|stream| stream.codec_type == "audio")
+    }
+
+    /// The one that players choose: the first that is marked as the default, or else the first.
+    pub fn sound_track(&self) -> usize {
+        self.sounds().position(|stream| stream.disposition.get("default") == Some(&1)).unwrap_or(0)
+    }
+
     pub fn audio(&self) -> Option<&Stream> {
-        self.streams.iter().find(|stream| stream.codec_type == "audio")
+        self.sounds().nth(self.sound_track())
     }
 
     fn origin_s(&self) -> f64 {

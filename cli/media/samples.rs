@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::encode::{AAC, Encoder};
 use super::ffmpeg::{self, Check, words};
 use super::sound::{self, RATE, Sample};
-use super::{MediaInfo, limits};
+use super::{MediaInfo, Track, limits};
 use crate::clock::rounded;
 use crate::error::{Error, Result};
 use crate::platform;
@@ -17,7 +17,7 @@ use crate::platform;
 /// Which sound to read.
 #[derive(Clone, Copy)]
 pub struct SoundView<'a> {
-    pub path: &'a Path,
+    pub track: Track<'a>,
     pub start_s: f64,
     /// At most, after the change of speed.
     pub length_s: f64,
@@ -26,8 +26,8 @@ pub struct SoundView<'a> {
 
 impl<'a> SoundView<'a> {
     /// A little past the limit, so that passing it shows.
-    pub fn whole(path: &'a Path) -> Self {
-        Self { path, start_s: 0.0, length_s: limits::SECONDS + 1.0, speed: 1.0 }
+    pub fn whole(track: Track<'a>) -> Self {
+        Self { track, start_s: 0.0, length_s: limits::SECONDS + 1.0, speed: 1.0 }
     }
 
     pub(super) fn filters(&self) -> String {
@@ -42,11 +42,14 @@ impl<'a> SoundView<'a> {
     }
 
     fn add_input(&self, command: &mut FfmpegCommand) {
-        command.args(ffmpeg::sound_from(self.path, self.start_s));
+        command.args(ffmpeg::sound_from(self.track.path, self.start_s));
     }
 
     fn add_output(&self, command: &mut FfmpegCommand, input: usize) {
-        command.map(format!("{input}:a:0")).args(["-af", &self.filters()]).duration(format!("{:.6}", self.length_s));
+        command
+            .map(self.track.of_input(input))
+            .args(["-af", &self.filters()])
+            .duration(format!("{:.6}", self.length_s));
         command.args(words("-ac 2 -f f32le"));
     }
 
@@ -59,7 +62,7 @@ impl<'a> SoundView<'a> {
         let mut decoder = ffmpeg::spawn(command)?;
         platform::widen_pipe(&decoder.stdout, 1 << 20);
         let heard = listen(&mut decoder.stdout)?;
-        ffmpeg::finish_reading(&mut decoder, self.path).map(|_| heard)
+        ffmpeg::finish_reading(&mut decoder, self.track.path).map(|_| heard)
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use ebur128::{EbuR128, Mode};
 
-use super::ffmpeg;
-use super::probe::Stream;
+use super::probe::{Probe, Stream};
+use super::{Track, ffmpeg};
 use crate::error::{Error, Result};
 use crate::process::read_up_to;
 
@@ -81,18 +81,21 @@ pub struct Levels {
 }
 
 impl Levels {
-    /// Measures at the stream's own rate, where clipping still shows.
-    pub fn of(path: &Path, stream: &Stream) -> Result<Self> {
-        Self::at(path, stream.sample_rate.parse().unwrap_or(RATE), stream.channels.clamp(1, 2))
+    /// Measures a file's sound, if it has any, at its own rate, where clipping still shows.
+    pub fn of(path: &Path, probe: &Probe) -> Result<Option<Self>> {
+        let track = Track { path, number: probe.sound_track() };
+        let measure =
+            |sound: &Stream| Self::at(track, sound.sample_rate.parse().unwrap_or(RATE), sound.channels.clamp(1, 2));
+        probe.audio().map(measure).transpose()
     }
 
-    pub fn at(path: &Path, rate: u32, channels: u32) -> Result<Self> {
+    pub fn at(track: Track, rate: u32, channels: u32) -> Result<Self> {
         let mut command = ffmpeg::command()?;
-        command.args(ffmpeg::input(path)).map("0:a:0");
+        command.args(ffmpeg::input(track.path)).map(track.of_input(0));
         command.args(ffmpeg::words(&format!("-ar {rate} -ac {channels} -f f32le pipe:1")));
         let mut decoder = ffmpeg::spawn(command)?;
         let levels = Self::read(&mut decoder.stdout, rate, channels)?;
-        ffmpeg::finish_reading(&mut decoder, path).map(|_| levels)
+        ffmpeg::finish_reading(&mut decoder, track.path).map(|_| levels)
     }
 
     /// From a stream of 32-bit floats.
@@ -161,11 +164,11 @@ pub fn runs(flags: impl IntoIterator<Item = bool>, step_s: f64, min_gap_s: f64) 
 }
 
 /// A stretch of a file's sound as mono FLAC, for a service that listens to speech.
-pub fn speech_excerpt(path: &Path, span: &Range<f64>, out: &Path) -> Result<()> {
+pub fn speech_excerpt(track: Track, span: &Range<f64>, out: &Path) -> Result<()> {
     let mut command = ffmpeg::command()?;
-    command.args(ffmpeg::sound_from(path, span.start)).duration((span.end - span.start).to_string());
-    command
-        .args(ffmpeg::words("-map 0:a:0 -map_metadata -1 -af atrim=start=0 -ac 1 -ar 16000 -sample_fmt s16 -f flac"));
+    command.args(ffmpeg::sound_from(track.path, span.start)).duration((span.end - span.start).to_string());
+    command.map(track.of_input(0));
+    command.args(ffmpeg::words("-map_metadata -1 -af atrim=start=0 -ac 1 -ar 16000 -sample_fmt s16 -f flac"));
     command.arg(ffmpeg::file(out));
     ffmpeg::spawn(command)?.finish().map(drop).map_err(|reason| ffmpeg::failed("cut sound", reason))
 }

@@ -11,7 +11,7 @@ use crate::id::Id;
 use crate::media::clip::{ClipReader, ClipView};
 use crate::media::shots::Snapshots;
 use crate::media::sound::{Levels, RATE};
-use crate::media::{self, MediaInfo, still};
+use crate::media::{self, MediaInfo, Track, still};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::workspace::refs::{Analysis, Reference, Shelved, Shot};
@@ -87,7 +87,7 @@ pub fn measured(context: &Context, id: &Id) -> Result<Shelved> {
         frames(&snapshots, &mut found, progress).map(|files| (found, files))
     };
     let (levels, watched) = parallel::both(
-        || media.has_audio.then(|| Levels::at(&path, RATE, 2)).transpose(),
+        || media.has_audio.then(|| Levels::at(Track::of(&path, media), RATE, 2)).transpose(),
         || media.video.is_some().then(watch).transpose(),
     );
     let (levels, (shots, frames)) = (levels?, watched?.unwrap_or_default());

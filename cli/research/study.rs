@@ -11,7 +11,7 @@ use crate::calls::Context;
 use crate::error::{Error, Result, excerpt};
 use crate::generate::{self, Material, Request};
 use crate::id::Id;
-use crate::media::{sound, still, subtitles, words};
+use crate::media::{Track, sound, still, subtitles, words};
 use crate::money::Usd;
 use crate::plan::Ask;
 use crate::providers::{Role, Task};
@@ -147,7 +147,8 @@ impl Study<'_> {
 
     fn transcribe(&self, reference: &Shelved, duration_s: f64) -> Result<()> {
         let (scratch, unfiled) = (self.context.workspace.scratch()?, self.context.workspace.unfiled());
-        sound::speech_excerpt(&reference.playable()?.0, &(0.0..duration_s), &scratch.path("sound"))?;
+        let (path, media) = reference.playable()?;
+        sound::speech_excerpt(Track::of(&path, media), &(0.0..duration_s), &scratch.path("sound"))?;
         let sound = ask::material(self.context, &unfiled, Role::Audio, &scratch.path("sound"))?;
         let (take, text) = generate::answer(self.context, &unfiled, &self.transcription(sound))?;
         let transcript = Transcript { from: take.maker().into(), words: subtitles::parse(&text)? };

@@ -14,7 +14,7 @@ use crate::id::Id;
 use crate::media::clip::{ClipReader, ClipView};
 use crate::media::sound::{HOP_S, Levels};
 use crate::media::still::Still;
-use crate::media::{self, Area, MediaInfo, words};
+use crate::media::{self, Area, MediaInfo, Track, words};
 use crate::parallel;
 use crate::workspace::{Finding, Gate, Project, Take};
 
@@ -227,7 +227,7 @@ fn take_panel(project: &Project, take: &Take, current: bool) -> Result<(Panel, V
             format!("{}x{}", info.width, info.height),
         )],
     };
-    let levels = info.has_audio.then(|| Levels::at(&path, 16_000, 1)).transpose()?;
+    let levels = info.has_audio.then(|| Levels::at(Track::of(&path, info), 16_000, 1)).transpose()?;
     let (gate, color) = match verdict.gate {
         Gate::Pass => ("pass", if current { sheet::GOOD } else { sheet::INK }),
         Gate::Fail => ("fail", sheet::BAD),

@@ -15,7 +15,7 @@ macro_rules! documents {
     ($($path:literal),* $(,)?) => { &[$(Document { path: $path, text: include_str!(concat!("../../", $path)) }),*] };
 }
 
-pub const DOCUMENTS: &[Document] = documents![
+pub static DOCUMENTS: &[Document] = documents![
     "AGENTS.md",
     "MODELS.md",
     "CLI.md",

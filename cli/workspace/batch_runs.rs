@@ -45,7 +45,7 @@ impl RunFolder {
     }
 
     pub fn is_attended(&self) -> bool {
-        matches!(Lock::try_existing(&self.dir.join("attended")), Ok(None))
+        Lock::is_held(&self.dir.join("attended"))
     }
 
     fn lock(&self) -> Result<Lock> {

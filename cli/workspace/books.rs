@@ -104,6 +104,23 @@ impl<'a> Books<'a> {
         Ok(row)
     }
 
+    /// Gives a project that is still being built aside its first takes, all in one step. It needs no jobs, as a kill
+    /// leaves nothing of such a project. Each file is synced already, and comes with the rows that commit it.
+    pub fn found<'b>(&mut self, takes: impl IntoIterator<Item = (&'b Id, &'b Path, Vec<Row>)>) -> Result<()> {
+        let mut all = Vec::new();
+        for (slot, file, mut rows) in takes {
+            let format = rows[0].media.as_ref().map(|media| media.format.clone()).unwrap_or_default();
+            let is_current = rows.iter().any(|row| row.event == Event::Select);
+            disk::link_synced(file, &self.path(slot, Some(1).filter(|_| !is_current), &format))?;
+            rows[0].output["path"] = take_path(slot, Some(1), &format).into();
+            all.extend(rows.into_iter().map(|row| Row { take: Some(1), ..row }));
+        }
+        platform::sync_dir(&self.project.dir.join("assets"))?;
+        crash_point("founding");
+        self.log.append_all(&all)?;
+        self.catch_up()
+    }
+
     /// Gives the current take the plain name and every other its numbered one. Nothing is overwritten.
     fn align(&self, name: &Id) -> Result<()> {
         let Some(slot) = self.manifest.slots.get(name) else { return Ok(()) };

@@ -42,7 +42,7 @@ impl Workspace {
     }
 
     pub fn workers(&self) -> Result<usize> {
-        Ok(self.worker_files()?.iter().filter(|path| matches!(Lock::try_existing(path), Ok(None))).count())
+        Ok(self.worker_files()?.iter().filter(|path| Lock::is_held(path)).count())
     }
 
     /// Tells this workspace from others, wherever it is mounted.

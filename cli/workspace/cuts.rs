@@ -51,9 +51,10 @@ impl Workspace {
 
     /// The lock over the names in `dir`. A cut may be copied under it, so projects seldom share one.
     pub(super) fn publishing(&self, dir: &Path) -> Result<super::Lock> {
-        let resolved =
-            dir.ancestors().find_map(|dir| dir.canonicalize().ok()).zip(self.projects_dir().canonicalize().ok());
-        let project = resolved.as_ref().and_then(|(dir, projects)| dir.strip_prefix(projects).ok()?.iter().next());
+        let dir = dir.ancestors().find_map(|dir| dir.canonicalize().ok()).unwrap_or_default();
+        // A new project is built in a scratch folder.
+        let homes = [self.projects_dir(), self.scratch_dir()];
+        let project = homes.iter().find_map(|home| dir.strip_prefix(home.canonicalize().ok()?).ok()?.iter().next());
         self.stripe("publish", &Hash::of_bytes(project.unwrap_or_default().as_encoded_bytes()))
     }
 

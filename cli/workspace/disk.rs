@@ -62,6 +62,11 @@ pub fn link(from: &Path, to: &Path) -> Result<()> {
     }
 }
 
+/// As [`link`], of a file that is synced: a copy is synced too.
+pub(super) fn link_synced(from: &Path, to: &Path) -> Result<()> {
+    fs_err::hard_link(from, to).or_else(|_| link(from, to).and_then(|()| sync(to)))
+}
+
 pub fn sync(path: &Path) -> Result<()> {
     Ok(platform::sync_file(path)?)
 }
@@ -122,6 +127,10 @@ impl Lock {
     /// Like [`Self::try_take`], for a file that its owner may be deleting.
     pub(super) fn try_existing(path: &Path) -> Result<Option<Self>> {
         Self::try_file(OpenOptions::new().read(true).append(true).open(path)?)
+    }
+
+    pub(super) fn is_held(path: &Path) -> bool {
+        matches!(Self::try_existing(path), Ok(None))
     }
 
     pub(super) fn file(&self) -> &File {

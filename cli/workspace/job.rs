@@ -127,7 +127,7 @@ impl Project {
         let lock = self.lock().ok();
         let mut jobs = Vec::new();
         for id in ids {
-            let owned = matches!(Lock::try_existing(&self.job_dir(&id).join("lock")), Ok(None));
+            let owned = Lock::is_held(&self.job_dir(&id).join("lock"));
             match self.read_job(&id)? {
                 Some((card, steps)) => jobs.push(Listed { card, steps, owned }),
                 // Killed before its card was written or after it was removed: nothing is owed.

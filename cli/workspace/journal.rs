@@ -22,11 +22,20 @@ pub struct Journal(pub PathBuf);
 impl Journal {
     /// Adds a line and syncs it. The caller holds the lock that covers this file.
     pub(super) fn append(&self, entry: &impl Serialize) -> Result<()> {
+        self.append_all(&[entry])
+    }
+
+    pub(super) fn append_all(&self, entries: &[impl Serialize]) -> Result<()> {
         let mut file = disk::open_shared(&self.0)?;
         let length = file.metadata()?.len();
         // After a torn line, start a fresh one so that the tear costs that line alone.
         let torn = length > 0 && read_range(&mut file, length - 1..length)? != b"\n";
-        file.write_all(format!("{}{}\n", if torn { "\n" } else { "" }, serde_json::to_string(entry)?).as_bytes())?;
+        let mut lines = Vec::from_iter(torn.then_some(b'\n'));
+        for entry in entries {
+            serde_json::to_writer(&mut lines, entry)?;
+            lines.push(b'\n');
+        }
+        file.write_all(&lines)?;
         file.sync_data()?;
         if length == 0 {
             platform::sync_dir(disk::parent(&self.0))?;
@@ -148,8 +157,10 @@ pub struct Reflects {
     pub damaged_lines: u64,
 }
 
-/// The state that this process last read or saved, with its file's stamp. One verb reads the same many times.
-pub(super) type Memo<T> = Mutex<Option<([i64; 5], T)>>;
+/// The states that this process last read or saved, with their files' stamps. One verb reads the same many times.
+pub(super) type Memo<T> = Mutex<Vec<(PathBuf, [i64; 5], T)>>;
+/// More than the projects that a batch works on together.
+const REMEMBERED: usize = 24;
 
 /// State that is nothing but a fold over a journal, saved so that the fold can resume.
 pub(super) trait Derived: Clone + Default + Serialize + DeserializeOwned + 'static {
@@ -165,9 +176,8 @@ pub(super) trait Derived: Clone + Default + Serialize + DeserializeOwned + 'stat
     fn load(path: &Path, journal: &Journal) -> Self {
         let saved = || {
             let stamp = stamp(path)?;
-            let known =
-                Self::memo().lock().ok()?.as_ref().filter(|(its, _)| *its == stamp).map(|(_, state)| state.clone());
-            let mut state = known.or_else(|| Self::parse(path).inspect(|state| state.remember(stamp)))?;
+            let known = Self::memo().lock().ok()?.iter().rfind(|known| known.1 == stamp).map(|known| known.2.clone());
+            let mut state = known.or_else(|| Self::parse(path).inspect(|state| state.remember(path, stamp)))?;
             let reflects = state.reflects();
             (reflects.version == FORMAT && reflects.mark == journal.mark(reflects.bytes).ok()).then_some(state)
         };
@@ -181,9 +191,12 @@ pub(super) trait Derived: Clone + Default + Serialize + DeserializeOwned + 'stat
         serde_json::from_str(&text).ok()
     }
 
-    fn remember(&self, stamp: [i64; 5]) {
-        let entry = Some((stamp, self.clone()));
-        let _earlier = Self::memo().lock().map(|mut memo| std::mem::replace(&mut *memo, entry));
+    fn remember(&self, path: &Path, stamp: [i64; 5]) {
+        let Ok(mut memo) = Self::memo().lock() else { return };
+        let displaced = memo.iter().position(|known| known.0 == path).or((memo.len() == REMEMBERED).then_some(0));
+        let _freed_after_the_lock = displaced.map(|index| memo.remove(index));
+        memo.push((path.into(), stamp, self.clone()));
+        drop(memo);
     }
 
     /// Applies the lines that are new, and tells whether the saved file is now behind.
@@ -209,7 +222,7 @@ pub(super) trait Derived: Clone + Default + Serialize + DeserializeOwned + 'stat
         let checksum = Hash::of_bytes(&json);
         writeln!(json, "{CHECKSUM}{checksum}\"}}")?;
         disk::replace(path, &json, false)?;
-        stamp(path).into_iter().for_each(|stamp| self.remember(stamp));
+        stamp(path).into_iter().for_each(|stamp| self.remember(path, stamp));
         Ok(())
     }
 }

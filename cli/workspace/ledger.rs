@@ -58,7 +58,7 @@ impl Derived for Totals {
     type Entry = Entry;
 
     fn memo() -> &'static Memo<Self> {
-        static LAST: Memo<Totals> = Memo::new(None);
+        static LAST: Memo<Totals> = Memo::new(Vec::new());
         &LAST
     }
 

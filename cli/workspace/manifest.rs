@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::journal::{Derived, Memo, Reflects};
+use super::lazy::Lazy;
 use super::{Assessor, Event, FORMAT, Gate, Origin, Row, Status};
 use crate::config::check_version;
 use crate::error::{Error, Result, nearest};
@@ -26,9 +27,12 @@ pub struct Manifest {
     pub imported_usd: Usd,
     budget_usd: Option<Usd>,
     /// Shared, as manifests are copied often and seldom changed.
-    pub slots: Arc<BTreeMap<Id, Arc<Slot>>>,
+    pub slots: Arc<BTreeMap<Id, Lazy<Slot>>>,
     /// Requests that were or may have been billed, and gave no take. `make` does not repeat them unasked.
     pub lost: BTreeSet<Hash>,
+    /// For requests that have no take yet, where the rows of the parts that were bought start in the log.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parts: BTreeMap<Hash, Vec<u64>>,
     /// Slots whose files may not yet have the names that the log gives them.
     #[serde(skip)]
     pub(super) unaligned: BTreeSet<Id>,
@@ -104,6 +108,12 @@ pub(super) fn take_path(slot: &Id, take: Option<u32>, format: &str) -> String {
     }
 }
 
+impl Default for Slot {
+    fn default() -> Self {
+        Self { kind: Kind::Text, path: None, take: None, takes: Vec::new(), last_take: 0, chosen_at: 0 }
+    }
+}
+
 impl Slot {
     pub fn get(&self, number: u32) -> Option<&Take> {
         self.takes.iter().rfind(|take| take.take == number)
@@ -142,7 +152,7 @@ impl Manifest {
     }
 
     pub fn slot(&self, project: &Id, name: &Id) -> Result<&Slot> {
-        self.slots.get(name).map(Arc::as_ref).ok_or_else(|| {
+        self.slots.get(name).map(|slot| &**slot).ok_or_else(|| {
             let meant = nearest(name, self.slots.keys().map(|slot| &**slot));
             let guess = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
             Error::input("not_found", format!("slot `{name}` has no take{guess}"))
@@ -161,8 +171,7 @@ impl Manifest {
     }
 
     fn open_slot(&mut self, name: &Id, kind: Kind) -> &mut Slot {
-        let blank = || Arc::new(Slot { kind, path: None, take: None, takes: Vec::new(), last_take: 0, chosen_at: 0 });
-        Arc::make_mut(Arc::make_mut(&mut self.slots).entry(name.clone()).or_insert_with(blank))
+        Arc::make_mut(&mut self.slots).entry(name.clone()).or_insert_with(|| Slot { kind, ..Slot::default() }.into())
     }
 
     /// For a forecast: supposes that a slot has no current take.
@@ -171,7 +180,7 @@ impl Manifest {
     }
 
     fn slot_mut(&mut self, name: &Id) -> Option<&mut Slot> {
-        Arc::make_mut(&mut self.slots).get_mut(name).map(Arc::make_mut)
+        Arc::make_mut(&mut self.slots).get_mut(name).map(|slot| &mut **slot)
     }
 
     /// For a forecast: supposes that a slot holds `take`, which may be another project's.
@@ -220,7 +229,7 @@ impl Derived for Manifest {
     type Entry = Row;
 
     fn memo() -> &'static Memo<Self> {
-        static LAST: Memo<Manifest> = Memo::new(None);
+        static LAST: Memo<Manifest> = Memo::new(Vec::new());
         &LAST
     }
 
@@ -242,6 +251,9 @@ impl Derived for Manifest {
         if let Some(key) = row.request_key.clone() {
             if row.take.is_some() {
                 self.lost.remove(&key);
+                self.parts.remove(&key);
+            } else if row.output["span_s"].is_array() {
+                self.parts.entry(key).or_default().push(offset);
             } else if row.status == Some(Status::Unknown)
                 || (row.status == Some(Status::Error) && row.cost_usd > Some(Usd::ZERO))
             {

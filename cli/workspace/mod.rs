@@ -14,10 +14,12 @@ mod documents;
 pub mod home;
 mod job;
 mod journal;
+mod lazy;
 mod ledger;
 pub mod library;
 pub mod managed;
 mod manifest;
+mod playable;
 mod project;
 pub mod refs;
 mod row;
@@ -38,6 +40,7 @@ pub use journal::Journal;
 pub use ledger::{Cap, Group};
 pub use library::{Enclosures, Noun};
 pub use manifest::{Manifest, Take};
+pub use playable::Playable;
 pub use project::{Log, Project};
 pub use row::*;
 pub use scratch::Scratch;
@@ -156,7 +159,11 @@ impl Workspace {
     }
 
     pub fn scratch(&self) -> Result<Scratch> {
-        Scratch::create(&self.state_dir().join("tmp"))
+        Scratch::create(&self.scratch_dir())
+    }
+
+    fn scratch_dir(&self) -> PathBuf {
+        self.state_dir().join("tmp")
     }
 
     /// Removes a folder. It loses its name first, so that a kill leaves no half of it.

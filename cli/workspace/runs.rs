@@ -130,7 +130,7 @@ pub fn hold(path: &Path) -> Result<Option<Lock>> {
 }
 
 pub fn is_held(path: &Path) -> bool {
-    matches!(Lock::try_existing(path), Ok(None))
+    Lock::is_held(path)
 }
 
 pub fn make_dir(path: &Path) -> Result<()> {

@@ -16,7 +16,7 @@ impl Scratch {
         // Keeps a folder that is not yet locked from being swept.
         let _sweeping = Lock::take(&parent.with_extension("lock"))?;
         for dir in disk::names(parent)?.into_iter().map(|name| parent.join(name)) {
-            if !matches!(Lock::try_existing(&dir.join(".lock")), Ok(None)) {
+            if !Lock::is_held(&dir.join(".lock")) {
                 let _ = fs_err::remove_dir_all(dir);
             }
         }

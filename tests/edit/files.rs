@@ -188,3 +188,45 @@ fn an_interlaced_clip_shows_no_combs() {
     let edges = [30, 31, 32, 33].map(edge);
     assert!(edges == [Some(26); 4] || edges == [Some(29); 4], "{edges:?}");
 }
+
+#[test]
+fn of_several_sound_tracks_the_one_that_players_choose_is_heard() {
+    let studio = Studio::new();
+    let is_second = |video: Video| {
+        let sound = video.sound();
+        assert!(sound.level(880.0, 0, 0.1..0.4) > sound.level(220.0, 0, 0.1..0.4) + 40.0, "{:?}", video.path);
+    };
+    for name in ["dubbed.mp4", "dubbed.mkv"] {
+        studio.record(&format!(
+            "-f lavfi -i color=s=64x64:d=1 -f lavfi -i sine=220:d=1 -f lavfi -i sine=880:d=1 -map 0 -map 1 -map 2 \
+             -ac 2 -ar 48000 -c:a aac -disposition:a:0 0 -disposition:a:1 default {name}"
+        ));
+        studio.ok(&format!("asset add p --slot clip {name}"));
+        for source in [name, "clip"] {
+            for edit in ["audio extract p #", "video trim p # --duration 0.5", "video reframe p # --aspect 1:1"] {
+                is_second(studio.edit(&format!("{} --slot {}", edit.replace('#', source), &edit[..5])));
+            }
+        }
+        is_second(studio.render(&json!({ "aspect": "1:1", "scenes": [{ "id": "a", "video": { "slot": "clip" } }] })));
+    }
+}
+
+#[test]
+fn an_animated_webp_file_moves_for_every_verb() {
+    let studio = Studio::new();
+    let source = "color=red:s=64x64:r=10:d=0.8,format=rgb24,drawbox=c=blue:t=fill:enable='gte(n,4)'";
+    studio.record(&format!("-f lavfi -i \"{source}\" -c:v libwebp_anim -lossless 1 sticker.webp"));
+    let probe = studio.ok("probe sticker.webp");
+    assert_eq!((&probe["format"], &probe["duration_s"]), (&json!("webp"), &json!(0.8)));
+    for (at_s, color) in [(0.2, RED), (0.6, BLUE)] {
+        for verb in ["look", "video frame p"] {
+            Picture::open(&studio.ok(&format!("{verb} sticker.webp --at {at_s}"))["path"]).shows(0.5, 0.5, color);
+        }
+    }
+    let frames = studio.edit("video concat p sticker.webp sticker.webp").thumbnails();
+    for (eighth, color) in [(1, RED), (3, BLUE), (5, RED), (7, BLUE)] {
+        frames[frames.len() * eighth / 8].shows(0.5, 0.5, color);
+    }
+    says(&studio.run("image convert p sticker.webp --format png").fails(2, "wrong_kind"), &["video frame"]);
+    assert!(studio.names("../../.ralph/tmp").is_empty());
+}

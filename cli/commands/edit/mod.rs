@@ -35,7 +35,7 @@ impl Verbs {
             Self::Video(verb) => verb.run(context),
             Self::Audio(verb) => verb.run(context),
             Self::Image(verb) => verb.run(context),
-            Self::Probe(arguments) => arguments.run(),
+            Self::Probe(arguments) => arguments.run(context),
         }
     }
 }

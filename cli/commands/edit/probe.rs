@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
+use crate::calls::Context;
 use crate::clock::rounded;
 use crate::commands::Report;
 use crate::error::Result;
@@ -19,10 +20,14 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result<Report> {
+    pub fn run(self, context: &Context) -> Result<Report> {
         let (path, named) =
             (std::path::absolute(&self.file)?, |error: crate::error::Error| error.at(self.file.display()));
-        let Inspection { info, probe, .. } = media::outline(&path).map_err(named)?;
+        let playable = context.playable(&path).map_err(named)?;
+        let Inspection { mut info, probe, .. } = media::outline(&playable.path).map_err(named)?;
+        if let Some(track) = info.video.as_mut().filter(|_| playable.is_converted()) {
+            (info.format, track.codec) = ("webp".into(), "webp".into());
+        }
         let mut report = json!({
             "path": path.to_string_lossy(), "kind": info.kind(), "format": info.format, "bytes": fs_err::metadata(&path)?.len(),
             "has_audio": info.has_audio, "generated": info.generated,
@@ -43,11 +48,11 @@ impl Arguments {
         if let Some(stream) = probe.as_ref().and_then(|probe| probe.audio()) {
             let rate = stream.sample_rate.parse::<u32>().ok();
             report["audio"] = json!({ "codec": stream.codec_name, "sample_rate": rate, "channels": stream.channels });
-            if self.loudness {
-                let levels = Levels::of(&path, stream).map_err(named)?;
-                (report["lufs"], report["true_peak_db"]) =
-                    (media::sound::tenths(levels.lufs).into(), media::sound::tenths(levels.true_peak_db).into());
-            }
+        }
+        let heard = probe.filter(|_| self.loudness).map(|probe| Levels::of(&path, &probe).map_err(named));
+        if let Some(levels) = heard.transpose()?.flatten() {
+            (report["lufs"], report["true_peak_db"]) =
+                (media::sound::tenths(levels.lufs).into(), media::sound::tenths(levels.true_peak_db).into());
         }
         Report::new(&report)
     }

@@ -23,7 +23,7 @@ use crate::workspace::{Noun, Project, Workspace};
 
 const VARIABLE: &str = "variables.";
 
-/// A variant's own part is a segment or two and its sound, which leaves cores for others.
+/// A variant's own part, like one scene, is a segment or two and its sound, which leaves cores for others.
 pub fn renders_at_once() -> usize {
     crate::parallel::cores().min(4)
 }

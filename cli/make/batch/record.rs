@@ -1,8 +1,8 @@
 //! A run of a batch as the workspace has it: what was asked, how each variant came out, and how it ended.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use crate::hash::Hash;
 use crate::id::Id;
 use crate::make::Scope;
 use crate::money::Usd;
+use crate::parallel;
 use crate::workspace::{FORMAT, Lock, RunFolder, Workspace, id_by_age};
 
 const ORDER: &str = "order.json";
@@ -179,17 +180,10 @@ impl Run {
 
     /// Does `work` in a context that stops when the run is cancelled.
     pub fn watching<T>(&self, context: &Context, work: impl FnOnce(&Context) -> T) -> T {
-        let (cancelled, (working, done)) = (Arc::new(AtomicBool::new(self.is_cancelled())), mpsc::channel::<()>());
+        let cancelled = Arc::new(AtomicBool::new(self.is_cancelled()));
         let context = context.with_progress(context.progress.or_stopped_by(cancelled.clone()));
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                while done.recv_timeout(GLANCE) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    cancelled.fetch_or(self.is_cancelled(), Ordering::Relaxed);
-                }
-            });
-            let _working = working;
-            work(&context)
-        })
+        let glance = || _ = cancelled.fetch_or(self.is_cancelled(), Ordering::Relaxed);
+        parallel::ticking(GLANCE, glance, || work(&context))
     }
 
     pub fn planned(&self) -> Result<Option<Planned>> {

@@ -9,12 +9,12 @@ use super::rows::{self, ROW_FILES};
 use super::{Batch, Variant, merge};
 use crate::calls::Context;
 use crate::error::{Error, Result};
-use crate::generate::Survey;
+use crate::generate::{Reuse, Survey};
 use crate::id::Id;
-use crate::make::{carry, cut};
+use crate::make::{Lender, cut};
 use crate::plan::Plan;
 use crate::scenario::Scenario;
-use crate::workspace::{Enclosures, Manifest, Noun, Project};
+use crate::workspace::{Enclosures, Noun, Project};
 use crate::{clock, parallel, textfile};
 
 /// In a variant: its scenario as the base and its row last gave it, which tells its own edits from theirs.
@@ -31,10 +31,9 @@ pub struct Synced {
 }
 
 struct Base {
-    project: Project,
+    lender: Lender,
     scenario: Value,
     survey: Survey,
-    manifest: Manifest,
 }
 
 impl Base {
@@ -42,12 +41,7 @@ impl Base {
         let project = context.workspace.project(id)?;
         let survey = Survey::of(&project, false)?;
         cut::import_files(context, &project, &survey)?;
-        Ok(Self {
-            scenario: textfile::read_json(&project.scenario_path())?,
-            manifest: project.manifest()?,
-            survey,
-            project,
-        })
+        Ok(Self { scenario: textfile::read_json(&project.scenario_path())?, survey, lender: Lender::new(project)? })
     }
 }
 
@@ -55,7 +49,7 @@ impl Base {
 pub fn create(context: &Context, id: &Id, from: &Id, sources: &[PathBuf]) -> Result<Vec<Synced>> {
     let (base, mut files, shelf) =
         (Base::open(context, from)?, Enclosures::default(), context.workspace.shelf(Noun::Batch));
-    let values = rows::read(&base.project, &base.scenario, sources, &mut files)?;
+    let values = rows::read(&base.lender.project, &base.scenario, sources, &mut files)?;
     let digits = values.len().to_string().len().max(2);
     let variant = |(number, values)| {
         let project = format!("{id}-{number:0digits$}")
@@ -119,14 +113,28 @@ fn follow(context: &Context, id: &Id, base: &Base) -> Result<Vec<Synced>> {
 }
 
 fn follow_one(context: &Context, id: &Id, base: &Base, variant: &Variant, given: &Value) -> Result<Synced> {
-    let found = own_project(context, id, variant)?;
-    let (is_new, mut kept_own) = (found.is_none(), Vec::new());
-    let project = found.map_or_else(
-        || context.workspace.create_project(&variant.project, |project| project.begin_as(&base.project, Some(id))),
-        Ok,
-    )?;
+    if let Some(project) = own_project(context, id, variant)? {
+        let commit = |takes: &[Reuse]| takes.iter().try_for_each(|take| take.commit(context, &project).map(drop));
+        return bring_in_step(id, base, &project, given, commit);
+    }
+    let mut takes_shared = 0;
+    context.workspace.create_project(&variant.project, |project| {
+        project.begin_as(&base.lender.project, Some(id))?;
+        takes_shared = bring_in_step(id, base, project, given, |takes| Reuse::found(project, takes))?.takes_shared;
+        Ok(())
+    })?;
+    Ok(Synced { project: variant.project.clone(), action: "created", takes_shared, kept_own: Vec::new() })
+}
+
+fn bring_in_step(
+    id: &Id,
+    base: &Base,
+    project: &Project,
+    given: &Value,
+    commit: impl FnOnce(&[Reuse]) -> Result<()>,
+) -> Result<Synced> {
     let before: Value = textfile::read_json(&project.dir.join(AS_GIVEN)).unwrap_or_default();
-    let is_empty = !project.scenario_path().exists();
+    let (is_empty, mut kept_own) = (!project.scenario_path().exists(), Vec::new());
     let replaced = project.revise_scenario(|ours| {
         *ours = if is_empty { given.clone() } else { merge::merge("", [&before, given, ours], &mut kept_own) };
         Scenario::of(ours).map(drop)
@@ -134,23 +142,21 @@ fn follow_one(context: &Context, id: &Id, base: &Base, variant: &Variant, given:
     if before != *given {
         project.write(AS_GIVEN, &format!("{given:#}\n"))?;
     }
-    share_files(id, base, &project, given)?;
-    let takes_shared = carry::carry_shared(context, (&base.project, &base.survey, &base.manifest), &project)?;
-    Survey::of(&project, false)?.write_documents(&project)?;
-    let action = match () {
-        () if is_new => "created",
-        () if replaced.is_some() || takes_shared > 0 => "updated",
-        () => "unchanged",
-    };
-    Ok(Synced { project: project.id, action, takes_shared, kept_own })
+    share_files(id, &base.lender.project, project, given)?;
+    let survey = Survey::of(project, false)?;
+    let takes = base.lender.shared(&base.survey, (&survey, &project.manifest()?))?;
+    commit(&takes)?;
+    survey.write_documents(project)?;
+    let action = if replaced.is_some() || !takes.is_empty() { "updated" } else { "unchanged" };
+    Ok(Synced { project: project.id.clone(), action, takes_shared: takes.len(), kept_own })
 }
 
-fn share_files(id: &Id, base: &Base, project: &Project, given: &Value) -> Result<()> {
+fn share_files(id: &Id, base: &Project, project: &Project, given: &Value) -> Result<()> {
     let (shelf, plan) = (project.workspace.shelf(Noun::Batch), Plan::new(Scenario::of(given)?)?);
-    for name in plan.files().map(String::from).chain(base.project.kit_files()?) {
+    for name in plan.files().map(String::from).chain(base.kit_files()?) {
         let from = match name.strip_prefix(&format!("{ROW_FILES}/")).map(|name| shelf.file(id, name)).transpose()? {
             Some(enclosed) if enclosed.exists() => enclosed,
-            _ => base.project.own_file(&name)?,
+            _ => base.own_file(&name)?,
         };
         shelf.lend(id, &from, project, &name)?;
     }

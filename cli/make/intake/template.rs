@@ -18,7 +18,7 @@ macro_rules! shipped {
     ($($id:literal),*) => { [$(($id, include_str!(concat!("../../../templates/", $id, ".json")))),*] };
 }
 
-const SHIPPED: [(&str, &str); 10] = shipped!(
+static SHIPPED: [(&str, &str); 10] = shipped!(
     "before-after",
     "explainer",
     "listicle",

@@ -7,7 +7,7 @@ pub mod voice;
 use super::{Call, Failure, Files, Provider, Reply, Role, Sent, Task, save_words, unsupported};
 use crate::error::{Error, Result};
 use crate::media::sound::Levels;
-use crate::media::{still, words};
+use crate::media::{Track, still, words};
 use crate::parallel;
 
 pub const NAME: &str = "local";
@@ -46,7 +46,7 @@ impl Provider for Local {
                 let estimated = || {
                     Ok::<_, Error>(words::spread(
                         &call.prompt,
-                        &Levels::at(&files.audio(call)?, 16_000, 1)?.spans(0.12),
+                        &Levels::at(Track::only(&files.audio(call)?), 16_000, 1)?.spans(0.12),
                     ))
                 };
                 reply = reply.with("timings", if known.is_some() { "from the voice take" } else { "estimated" });

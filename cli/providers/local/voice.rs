@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::error::{Error, Result};
+use crate::media::Track;
 use crate::media::sound::{self, Levels};
 use crate::media::words::{self, Word};
 use crate::process::{self, Child};
@@ -125,7 +126,7 @@ impl Engine {
         };
         match spoken.time(&words) {
             Some(timed) => Ok(words::keep_spacing(&words, timed)),
-            None => Ok(words::spread(text, &Levels::at(out, 16_000, 1)?.spans(0.12))),
+            None => Ok(words::spread(text, &Levels::at(Track::only(out), 16_000, 1)?.spans(0.12))),
         }
     }
 }
