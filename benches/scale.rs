@@ -1,5 +1,7 @@
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use crate::making::{forget_renders, photos};
 use crate::support::*;
@@ -11,6 +13,17 @@ pub fn mebibytes(studio: &Studio, line: &str) -> f64 {
     command.args(["-f", "%M", env!("CARGO_BIN_EXE_ralphy")]).args(shlex::split(line).unwrap());
     let output = command.current_dir(&studio.dir).env_clear().envs(studio.env.iter().cloned()).output().unwrap();
     String::from_utf8(output.stderr).unwrap().lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+/// Of a process and all below it. The proportional set size counts ffmpeg's libraries once, however many copies run.
+fn tree_mebibytes(pid: &str) -> f64 {
+    let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
+    let dir = Path::new("/proc").join(pid);
+    let own =
+        read(dir.join("smaps_rollup")).split_whitespace().skip_while(|word| *word != "Pss:").nth(1).map(str::parse);
+    let threads = dir.join("task").read_dir().into_iter().flatten().flatten();
+    let children: String = threads.map(|thread| read(thread.path().join("children"))).collect();
+    own.unwrap_or(Ok(0.0)).unwrap() / 1024.0 + children.split_whitespace().map(tree_mebibytes).sum::<f64>()
 }
 
 pub fn time(studio: &Studio, line: &str) -> f64 {
@@ -103,8 +116,14 @@ pub fn long_cut() {
             .scenario(&json!({ "music": { "file": "music.wav" }, "scenes": (0..count).map(scene).collect::<Value>() }));
         studio.ok("compose p --dry-run");
         forget_renders(&studio);
-        let mut memory = 0.0;
-        let wall = seconds(|| memory = mebibytes(&studio, "compose p"));
+        let wall = time(&studio, "compose p");
+        // A run of its own, as sampling slows what it watches.
+        forget_renders(&studio);
+        let (mut child, mut memory) = (studio.spawn("compose p"), 0_f64);
+        while child.try_wait().unwrap().is_none() {
+            memory = memory.max(tree_mebibytes(&child.id().to_string()));
+            std::thread::sleep(Duration::from_millis(20));
+        }
         assert!(studio.at("render/final.mp4").exists());
         println!("{count} scenes: {wall:.1} s, {:.2} ms a frame, {memory:.0} MiB", wall * 1e3 / (count * 90) as f64);
     }
