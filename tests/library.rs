@@ -155,6 +155,12 @@ fn a_stored_library_opens_and_asks_for_the_same_takes() {
         serde_json::from_slice(&std::fs::read(studio.at("../hooks-01/prompts.json")).unwrap()).unwrap();
     let wanted: Value = serde_json::from_slice(&std::fs::read(studio.at("../../.ralph/asked.json")).unwrap()).unwrap();
     assert_eq!(prompts["slots"], wanted);
+    for (made, failed) in [(0, 1), (1, 0)] {
+        let run = studio.ok("batch status hooks")["run"].take();
+        assert_eq!([&run["state"], &run["made"], &run["failed"]], [&json!("finished"), &json!(made), &json!(failed)]);
+        std::fs::remove_dir_all(studio.at("../../.ralph/batches/hooks/runs").join(run["id"].as_str().unwrap()))
+            .unwrap();
+    }
     studio.ok("scenario set hooks-01 variables.hook cheap");
     says(&studio.run("scenario check hooks-01").fails(5, "gate_refused"), &["Leaf Tea"]);
 }
