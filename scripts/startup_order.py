@@ -68,11 +68,11 @@ def main() -> None:
     binary, map_path, *projects = sys.argv[1:]
     link_map = Path(map_path).read_text()
     sections, entry = code_sections(link_map), int(re.findall(r"^ *(\w+) .* _start$", link_map, re.M)[0], 16)
-    groups = []
+    starts, groups = [section.start for section in sections], []
     for verbs in VERBS:
         lines = {verb.format(project) for verb in verbs for project in projects}
         addresses = {address for line in lines for address in addresses_run(binary, line, entry)}
-        near = ((address, sections[bisect_right(sections, address, key=lambda s: s.start) - 1]) for address in addresses)
+        near = ((address, sections[bisect_right(starts, address) - 1]) for address in addresses)
         groups.append({section for address, section in near if section.start <= address < section.end})
     code = dict.fromkeys(pattern for group in groups for pattern in sorted(map(Section.pattern, group)))
     # Constants have no names, so they go by crate.
