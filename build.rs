@@ -1,4 +1,4 @@
-//! Links the binary so that a small verb touches few of its pages. docs/performance.md says what that gains.
+//! Gives a debug build its crash points, and links the binary so that a small verb touches few of its pages.
 #![expect(clippy::disallowed_methods)]
 
 use std::env::var;
@@ -18,6 +18,10 @@ fn works(option: &str) -> Option<bool> {
 }
 
 fn main() {
+    println!("cargo::rustc-check-cfg=cfg(crash_points)");
+    if var("PROFILE").is_ok_and(|profile| profile == "debug") {
+        println!("cargo::rustc-cfg=crash_points");
+    }
     println!("cargo::rerun-if-changed={ORDER}");
     if ["HOST", "TARGET"].iter().all(|name| var(name).is_ok_and(|triple| triple == "x86_64-unknown-linux-gnu")) {
         let order = format!("-T{}/{ORDER}", var("CARGO_MANIFEST_DIR").unwrap_or_default());

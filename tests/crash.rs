@@ -1,5 +1,5 @@
 //! Kills a debug build at each named step of the commit order.
-#![cfg(debug_assertions)]
+#![cfg(crash_points)]
 
 use crate::support::media::*;
 use crate::support::providers::{CHAT_USD, IMAGE_USD};

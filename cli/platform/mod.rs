@@ -48,7 +48,7 @@ pub fn name_below(dir: &Path, file: &Path) -> Option<String> {
 
 /// Lets the tests kill a debug build at a named step of the commit order.
 pub fn crash_point(step: &str) {
-    if cfg!(debug_assertions) && std::env::var_os("RALPHY_CRASH_AT").is_some_and(|wanted| wanted == step) {
+    if cfg!(crash_points) && std::env::var_os("RALPHY_CRASH_AT").is_some_and(|wanted| wanted == step) {
         die();
     }
 }
