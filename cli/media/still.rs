@@ -5,8 +5,9 @@ use std::io::{BufReader, Cursor};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use fast_image_resize::images::{Image, ImageRef};
-use fast_image_resize::{PixelType, ResizeOptions, Resizer};
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::{U8x3, U8x4};
+use fast_image_resize::{PixelTrait, ResizeOptions, Resizer};
 use image::codecs::png;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageReader, RgbImage, RgbaImage};
@@ -188,17 +189,24 @@ fn with_bytes(like: &DynamicImage, width: u32, height: u32, bytes: Vec<u8>) -> O
 
 /// Lanczos, on 8-bit RGB or RGBA.
 pub fn resize(source: &DynamicImage, area: Area, width: u32, height: u32) -> Result<DynamicImage> {
-    let pixel_type = if source.color().has_alpha() { PixelType::U8x4 } else { PixelType::U8x3 };
-    let view = ImageRef::new(source.width(), source.height(), source.as_bytes(), pixel_type).map_err(Error::bug)?;
+    // Naming the two spares compiling the library's kernels for eleven other kinds of pixel.
+    let resize = if source.color().has_alpha() { resize_as::<U8x4> } else { resize_as::<U8x3> };
+    resize(source, area, width, height)
+}
+
+fn resize_as<P: PixelTrait>(source: &DynamicImage, area: Area, width: u32, height: u32) -> Result<DynamicImage> {
+    let view =
+        TypedImageRef::<P>::from_buffer(source.width(), source.height(), source.as_bytes()).map_err(Error::bug)?;
     let (full_width, full_height) = (f64::from(source.width()), f64::from(source.height()));
     // Whole 256ths add up exactly, so that rounding cannot push the crop past the edge.
     let snap = |pixels: f64, limit: f64| ((pixels * 256.0).round() / 256.0).clamp(0.0, limit);
     let part = area.scaled(full_width, full_height);
     let (x, y) = (snap(part.x, full_width), snap(part.y, full_height));
     let options = ResizeOptions::new().crop(x, y, snap(part.width, full_width - x), snap(part.height, full_height - y));
-    let mut resized = Image::new(width, height, pixel_type);
-    Resizer::new().resize(&view, &mut resized, &options).map_err(Error::bug)?;
-    with_bytes(source, width, height, resized.into_vec()).ok_or_else(|| Error::bug("resized to the wrong length"))
+    let mut bytes = vec![0; width as usize * height as usize * size_of::<P>()];
+    let mut resized = TypedImage::from_buffer(width, height, &mut bytes).map_err(Error::bug)?;
+    Resizer::new().resize_typed(&view, &mut resized, &options).map_err(Error::bug)?;
+    with_bytes(source, width, height, bytes).ok_or_else(|| Error::bug("resized to the wrong length"))
 }
 
 fn to_srgb(picture: &DynamicImage, profile: &ColorProfile) -> Option<DynamicImage> {
